@@ -1,0 +1,64 @@
+/** What every provider offers. */
+
+import type { Plan, Target } from "@einkorn/compiler";
+import type { Arguments, Spec, Tensor } from "@einkorn/spec";
+
+/** An operator with a plan for each binding of its type variables that is to be built. */
+export interface Unit {
+  readonly spec: Spec;
+  readonly plans: readonly Plan[];
+}
+
+export interface PrintOptions {
+  readonly target: Target;
+  /** The name of a Python package to write, as the folder of that name, with what pip needs to install it. */
+  readonly python?: string;
+}
+
+/** File contents by relative path. */
+export type Files = ReadonlyMap<string, string>;
+
+export interface Timing {
+  /** The median time of one call. */
+  readonly seconds: number;
+  readonly samples: number;
+}
+
+/** A built operator, ready to call. */
+export interface Loaded {
+  /** Gives the outputs and the inouts by name, the latter updated in place. Throws `ArgumentError` or `RunError`. */
+  call(input: Arguments): Promise<Record<string, Tensor>>;
+  /** For a provider that runs in this process: a call with its arguments and outputs fixed, to be timed. */
+  prepare?(input: Arguments): () => void;
+  /** For a provider that runs on a device: times the call there. */
+  time?(input: Arguments): Promise<Timing>;
+}
+
+export interface Health {
+  /** How its kernels would run here. An emulated provider never reports a speed. */
+  readonly runs: "hardware" | "emulated" | "unavailable";
+  /** Versions of its tools, and the name of its device. */
+  readonly details: Readonly<Record<string, string>>;
+  /** What is missing, and how to get it. */
+  readonly remedy?: string;
+}
+
+export interface Provider {
+  readonly name: string;
+  readonly defaultTarget: string;
+  /** Standalone source. It needs no toolchain and no device. */
+  print(units: readonly Unit[], options: PrintOptions): Files;
+  /** The file of `print` that holds an operator's kernels, for people to read. */
+  kernelFile(unit: Unit, options: PrintOptions): string;
+  /** Runs the toolchain on what `print` gave, once that is written to `folder`. */
+  build(folder: string, units: readonly Unit[], options: PrintOptions): Promise<void>;
+  /** Loads one operator from a folder that was printed and built, with no `python` option, for that unit alone. */
+  load(folder: string, unit: Unit, options: PrintOptions): Promise<Loaded>;
+  /** What, beside the printed files, a build depends on: it goes into the key of the cache. */
+  toolchainKey(): Promise<string>;
+  doctor(): Promise<Health>;
+  /** Installs what can be installed, reporting progress by line. */
+  setup(log: (line: string) => void): Promise<void>;
+  /** Ends any process that it started. */
+  close(): Promise<void>;
+}
