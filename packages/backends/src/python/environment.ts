@@ -1,0 +1,94 @@
+/** Finding Python, and making the private environment. */
+
+import { execFile, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import { EinkornError } from "@einkorn/spec";
+import { userCacheFolder } from "../user-cache.ts";
+
+export const PYTHON_REMEDY =
+  "Run `npx einkorn setup triton`, or set EINKORN_PYTHON to a Python that has torch, triton and numpy.";
+
+export const PYTHON_REQUIREMENTS = ["torch>=2.11", "triton>=3.6", "numpy"];
+
+export interface Python {
+  readonly command: string;
+  /** The version of `python`, and of each of `torch`, `triton` and `numpy` that it has. */
+  readonly versions: Readonly<Record<string, string>>;
+}
+
+/** Reads versions from package metadata, since importing PyTorch takes seconds. */
+const PROBE = `
+import importlib.metadata, importlib.util, json, platform
+versions = {"python": platform.python_version()}
+for name in ("torch", "triton", "numpy"):
+    if importlib.util.find_spec(name):
+        try:
+            versions[name] = importlib.metadata.version(name)
+        except importlib.metadata.PackageNotFoundError:
+            versions[name] = importlib.import_module(name).__version__
+print(json.dumps(versions))
+`;
+
+const privatePython = (): string => userCacheFolder("python", "bin", "python");
+/** Written last, so that an interrupted setup is not taken for a whole one. */
+const readyFile = (): string => userCacheFolder("python", "ready");
+
+const probed = new Map<string, Python>();
+
+async function probe(command: string): Promise<Python> {
+  try {
+    const { stdout } = await promisify(execFile)(command, ["-c", PROBE], { cwd: "/" });
+    return { command, versions: JSON.parse(stdout) };
+  } catch {
+    throw new EinkornError(`Cannot run Python as ${JSON.stringify(command)}. ${PYTHON_REMEDY}`);
+  }
+}
+
+/** `EINKORN_PYTHON`, else the private environment, else `python3`. Throws unless it has the packages. */
+export async function findPython(packages: readonly string[] = ["torch", "numpy"]): Promise<Python> {
+  const named = process.env.EINKORN_PYTHON;
+  const absolute = named?.includes("/") ? resolve(named) : named;
+  const command = absolute || (existsSync(readyFile()) ? privatePython() : "python3");
+  const python = probed.get(command) ?? (await probe(command));
+  probed.set(command, python);
+  const missing = packages.filter((name) => !(name in python.versions));
+  if (missing.length > 0) {
+    throw new EinkornError(`The Python at ${JSON.stringify(command)} lacks ${missing.join(" and ")}. ${PYTHON_REMEDY}`);
+  }
+  return python;
+}
+
+export async function hasPython(packages?: readonly string[]): Promise<boolean> {
+  return findPython(packages).then(
+    () => true,
+    () => false,
+  );
+}
+
+function runLogged(command: string, args: string[], log: (line: string) => void, failure: string): Promise<void> {
+  return new Promise((done, fail) => {
+    const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"] });
+    for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", log);
+    child.on("error", () => fail(new EinkornError(failure)));
+    child.on("close", (code) => (code === 0 ? done() : fail(new EinkornError(failure))));
+  });
+}
+
+/** Makes the private environment, unless `EINKORN_PYTHON` names one, which is then only checked. */
+export async function setupPython(log: (line: string) => void): Promise<void> {
+  if (!process.env.EINKORN_PYTHON && !existsSync(readyFile())) {
+    const folder = userCacheFolder("python");
+    log(`Making a Python environment in ${folder}. It takes about 6 GB.`);
+    const noVenv = "Cannot make a Python environment. Install Python 3.10 or later with its venv module.";
+    await runLogged("python3", ["-m", "venv", folder], log, noVenv);
+    const install = ["-m", "pip", "install", "--no-compile", "--progress-bar", "off", ...PYTHON_REQUIREMENTS];
+    await runLogged(privatePython(), install, log, "pip failed, for the cause above. Mend that and run setup again.");
+    await writeFile(readyFile(), "");
+  }
+  const { command, versions } = await findPython(["torch", "triton", "numpy"]);
+  log(`${command} has PyTorch ${versions.torch} and Triton ${versions.triton}.`);
+}

@@ -1,0 +1,6 @@
+export * from "./environment.ts";
+export * from "./names.ts";
+export * from "./package-files.ts";
+export * from "./signature.ts";
+export { copyBack, pythonParams } from "./wire.ts";
+export * from "./worker.ts";
