@@ -1,0 +1,32 @@
+/** The providers by name. Each is imported when it is first asked for. */
+
+import { EinkornError } from "@einkorn/spec";
+import type { Provider } from "./provider.ts";
+
+const IMPORTS = new Map<string, () => Promise<Provider>>([
+  ["c", async () => (await import("./c/index.ts")).cProvider],
+  ["triton", async () => (await import("./triton/index.ts")).tritonProvider],
+]);
+
+const loaded = new Set<Provider>();
+
+export const DEFAULT_PROVIDER = "c";
+
+export function providerNames(): string[] {
+  return [...IMPORTS.keys()];
+}
+
+export async function loadProvider(name: string): Promise<Provider> {
+  const importProvider = IMPORTS.get(name);
+  if (!importProvider) {
+    throw new EinkornError(`"${name}" is not a provider of kernels. Choose one of: ${providerNames().join(", ")}.`);
+  }
+  const provider = await importProvider();
+  loaded.add(provider);
+  return provider;
+}
+
+/** Ends the processes that providers have started. */
+export async function closeProviders(): Promise<void> {
+  await Promise.all([...loaded].map((provider) => provider.close()));
+}

@@ -1,0 +1,35 @@
+/** Turns what a caller names (a spec, a provider, a target) into the things themselves. */
+
+import { DEFAULT_PROVIDER, loadProvider, type Provider } from "@einkorn/backends";
+import { namedTarget, type Target } from "@einkorn/compiler";
+import { EinkornError, loadSpecs, type Spec } from "@einkorn/spec";
+
+/** A checked spec, the path of a YAML file, or the name of a built-in operator. */
+export type SpecSource = Spec | string;
+
+export interface ProviderOptions {
+  /** `c` if left out. */
+  readonly provider?: string;
+  /** The hardware to compile for. The provider's own default if left out. */
+  readonly target?: string | Target;
+}
+
+export function resolveSpec(source: SpecSource): Spec {
+  if (typeof source !== "string") return source;
+  const specs = loadSpecs([source]);
+  if (specs.length !== 1) throw new EinkornError(`${source} holds ${specs.length} specs. Name one of them.`);
+  return specs[0];
+}
+
+export async function resolveProvider(options: ProviderOptions): Promise<{ provider: Provider; target: Target }> {
+  const provider = await loadProvider(options.provider ?? DEFAULT_PROVIDER);
+  const usual = namedTarget(provider.defaultTarget);
+  const target = typeof options.target === "string" ? namedTarget(options.target) : (options.target ?? usual);
+  if (target.kind !== usual.kind) {
+    throw new EinkornError(
+      `The provider ${provider.name} writes ${usual.kind.toUpperCase()} kernels, but the target ${target.name} is a ` +
+        `${target.kind.toUpperCase()}. Choose a target such as ${provider.defaultTarget}, or another provider.`,
+    );
+  }
+  return { provider, target };
+}

@@ -1,0 +1,25 @@
+import { basename, dirname } from "node:path";
+import { installPath, type Spec } from "@einkorn/spec";
+import { specsNamed } from "../arguments.ts";
+import type { Outcome } from "../outcome.ts";
+import { oneLine, table } from "../text.ts";
+
+function describe(spec: Spec): object {
+  return {
+    name: spec.name,
+    family: basename(dirname(spec.file)),
+    summary: spec.summary,
+    file: spec.file,
+    types: spec.typeVariables,
+    tensors: spec.tensors
+      .filter(({ role }) => role !== "local")
+      .map(({ name, role, text }) => ({ name, role, type: text })),
+    params: spec.params.map(({ name, text }) => ({ name, type: text })),
+  };
+}
+
+export async function list(names: string[]): Promise<Outcome> {
+  const specs = await specsNamed(names.length > 0 ? names : [installPath("operators")]);
+  const rows = specs.map((spec) => [basename(dirname(spec.file)), spec.name, oneLine(spec.summary)]);
+  return { ok: true, data: { operators: specs.map(describe) }, text: table(rows) };
+}
