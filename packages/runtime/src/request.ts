@@ -1,6 +1,6 @@
 /** Turns what a caller names (a spec, a provider, a target) into the things themselves. */
 
-import { DEFAULT_PROVIDER, loadProvider, type Provider } from "@einkorn/backends";
+import { DEFAULT_PROVIDER, type Health, loadProvider, type Provider } from "@einkorn/backends";
 import { namedTarget, type Target } from "@einkorn/compiler";
 import { EinkornError, loadSpecs, type Spec } from "@einkorn/spec";
 
@@ -32,4 +32,11 @@ export async function resolveProvider(options: ProviderOptions): Promise<{ provi
     );
   }
   return { provider, target };
+}
+
+/** Throws, with the remedy, unless the provider's kernels can run here, on hardware or in an emulator. */
+export async function requireHealthy(provider: Provider): Promise<Health> {
+  const health = await provider.doctor();
+  if (health.runs !== "unavailable") return health;
+  throw new EinkornError(`The provider ${provider.name} cannot run here. ${health.remedy ?? ""}`.trim());
 }

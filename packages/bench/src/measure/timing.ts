@@ -1,0 +1,86 @@
+/** Timing calls, and taking turns between those that are compared. `peers/peer_timing.py` is the same in Python. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Loaded, Timing } from "@einkorn/backends";
+import { type Arguments, EinkornError } from "@einkorn/spec";
+import { Bench } from "tinybench";
+import type { Device, Time } from "../results.ts";
+
+/** One round on a CPU. The Python side is given these same figures. */
+export const ROUND = {
+  /** Long enough for sleeping threads and the clock speed to come back. */
+  warmSeconds: 0.05,
+  seconds: 0.15,
+  leastSamples: 3,
+  /** Short calls are timed in batches of about this length, so the timer's own cost does not count. */
+  batchSeconds: 0.001,
+  /** A call that takes this long is timed once. */
+  slowSeconds: 1,
+} as const;
+
+const ROUNDS: Readonly<Record<Device, number>> = { cpu: 3, gpu: 1 };
+/** OpenMP threads spin for up to 0.2 s after their last job, and would take cores from the other process. */
+const SETTLE_MS = 250;
+
+export interface Contender {
+  readonly process: "node" | "python";
+  round(): Promise<Timing>;
+}
+
+export function timeInProcess(call: () => void): Timing {
+  const start = performance.now();
+  let calls = 0;
+  let elapsed = 0;
+  while (elapsed < ROUND.warmSeconds) {
+    call();
+    calls++;
+    elapsed = (performance.now() - start) / 1000;
+  }
+  if (elapsed / calls >= ROUND.slowSeconds) return { seconds: elapsed / calls, samples: 1 };
+  const batch = Math.ceil((ROUND.batchSeconds * calls) / elapsed);
+  const bench = new Bench({ time: ROUND.seconds * 1000, iterations: ROUND.leastSamples, warmup: false, throws: true });
+  const runBatch = (): void => {
+    for (let done = 0; done < batch; done++) call();
+  };
+  const [{ result }] = bench.add("call", runBatch, { async: false }).runSync();
+  if (result.state !== "completed") throw new Error(`The timing ended as "${result.state}".`);
+  return { seconds: result.latency.p50 / 1000 / batch, samples: result.latency.samplesCount };
+}
+
+/** The provider's own kernels, on arguments that they may update. */
+export function kernelContender(loaded: Loaded, input: Arguments): Contender {
+  const onDevice = loaded.time?.bind(loaded);
+  if (onDevice) return { process: "python", round: () => onDevice(input) };
+  const call = loaded.prepare?.(input);
+  if (!call) throw new EinkornError("This provider cannot be timed. Choose one that runs on hardware.");
+  // The outputs are new memory, and their page faults belong to no round.
+  call();
+  return { process: "node", round: async () => timeInProcess(call) };
+}
+
+function combine(timings: readonly Timing[]): Time {
+  const rounds = timings.map((timing) => timing.seconds);
+  const seconds = rounds.toSorted((left, right) => left - right)[Math.floor((rounds.length - 1) / 2)];
+  return { seconds, rounds, samples: timings.reduce((total, timing) => total + timing.samples, 0) };
+}
+
+/** Times the contenders in turns, so that a drift in the machine's speed meets them all. One may fail alone. */
+export async function race(contenders: readonly Contender[], device: Device): Promise<(Time | Error)[]> {
+  const timings = contenders.map((): Timing[] => []);
+  const failures = new Map<number, Error>();
+  const mixed = new Set(contenders.map((contender) => contender.process)).size > 1;
+  let running: Contender["process"] | undefined;
+  for (let round = 0; round < ROUNDS[device]; round++) {
+    for (const [index, contender] of contenders.entries()) {
+      if (failures.has(index) || timings[index][0]?.seconds >= ROUND.slowSeconds) continue;
+      if (mixed && running !== contender.process) await sleep(SETTLE_MS);
+      running = contender.process;
+      try {
+        timings[index].push(await contender.round());
+      } catch (error) {
+        failures.set(index, error instanceof Error ? error : new Error(String(error)));
+      }
+    }
+  }
+  return timings.map((rounds, index) => failures.get(index) ?? combine(rounds));
+}

@@ -1,0 +1,68 @@
+"""A spec's Python reference, with the arguments of one call."""
+
+import functools
+import hashlib
+import linecache
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import torch
+
+Tensors = dict[str, torch.Tensor | None]
+Results = dict[str, torch.Tensor]
+
+
+@functools.cache
+def load_source(source: str) -> ModuleType:
+    """Runs the text as a module whose lines `inspect` can find, as torch.compile and Triton need."""
+    module = ModuleType(f"einkorn_reference_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
+    file = module.__file__ = f"<{module.__name__}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    sys.modules[module.__name__] = module
+    exec(compile(source, file, "exec"), module.__dict__)
+    if not callable(getattr(module, "reference", None)):
+        raise NameError("the spec's `reference` key must define a function named `reference`")
+    return module
+
+
+@dataclass
+class Problem:
+    source: str
+    tensors: Tensors
+    params: dict[str, Any]
+    outputs: list[str]
+    inouts: list[str]
+
+    @property
+    def module(self) -> ModuleType:
+        return load_source(self.source)
+
+    @property
+    def on_gpu(self) -> bool:
+        return any(tensor is not None and tensor.is_cuda for tensor in self.tensors.values())
+
+    def fresh(self) -> Tensors:
+        """The tensors, with copies of those that a call updates."""
+        return {name: t.clone() if t is not None and name in self.inouts else t for name, t in self.tensors.items()}
+
+    def widened(self) -> Tensors:
+        """Fresh tensors, with 16-bit floats as float32."""
+        narrow = (torch.float16, torch.bfloat16)
+        return {name: t.float() if t is not None and t.dtype in narrow else t for name, t in self.fresh().items()}
+
+    def results(self, returned: Any, tensors: Tensors) -> Results:
+        """What a call returned and what it updated, by name."""
+        values = [returned] if isinstance(returned, torch.Tensor) else list(returned or ())
+        if self.outputs and (len(values) != len(self.outputs) or not all(map(torch.is_tensor, values))):
+            raise TypeError(f"the reference must return one tensor for each of: {', '.join(self.outputs)}")
+        updated = {name: tensor for name, tensor in tensors.items() if name in self.inouts and tensor is not None}
+        return dict(zip(self.outputs, values, strict=False)) | updated
+
+    def bind(self, function: Callable[..., Any], tensors: Tensors) -> Callable[[], Any]:
+        return functools.partial(function, **tensors, **self.params)
+
+    def run(self, tensors: Tensors) -> Results:
+        return self.results(self.bind(self.module.reference, tensors)(), tensors)

@@ -1,0 +1,141 @@
+/** One self-contained page, made from the results alone. Handlebars escapes all but our own style sheet and charts. */
+
+import { readFileSync } from "node:fs";
+import { installPath } from "@einkorn/spec";
+import Handlebars from "handlebars";
+import type { Baseline, Device, OperatorResult, Ratios, Results, Time } from "../results.ts";
+import { RATIO_CAP, type Row, rowsOf, shareOfRoofline, speedUp } from "../summary.ts";
+import { formatError, formatRate, formatRatio, formatSeconds, formatShare } from "../units.ts";
+import { describeVerification } from "../verify/index.ts";
+import { rooflineChart, speedUpChart } from "./charts.ts";
+
+interface Figure {
+  readonly value: string;
+  readonly title: string;
+  readonly detail: string;
+  readonly tone?: string;
+}
+
+/** With more operators than this, their sources start folded. */
+const MOST_EXPANDED = 10;
+
+const METHODS: Readonly<Record<Device, string>> = {
+  cpu: "Einkorn is called from Node on outputs that exist already; PyTorch is called from Python and allocates its own.",
+  gpu: "Calls are replayed as a CUDA graph on rotating copies of the inputs, so the host's share is left out.",
+};
+
+function shown<Value>(value: Value | undefined, format: (value: Value) => string): string {
+  return value === undefined ? "" : format(value);
+}
+
+function toneOf(ratio: number): string {
+  return ratio < 1 ? "behind" : "ahead";
+}
+
+function ratioFigures(ratios: Ratios | undefined, baseline: string): Figure[] {
+  if (!ratios) return [];
+  const { mean, worst, worstCase, cases } = ratios;
+  const method = `Geometric mean of ${cases}, each capped at ${RATIO_CAP}×`;
+  return [
+    { value: formatRatio(mean), title: `over ${baseline}`, detail: method, tone: toneOf(mean) },
+    { value: formatRatio(worst), title: "in the worst case", detail: worstCase, tone: toneOf(worst) },
+  ];
+}
+
+function figuresOf({ operators, summary }: Results, rows: readonly Row[]): Figure[] {
+  const right = operators.filter(({ failure, workloads }) => !failure && workloads.every((item) => !item.failure));
+  const shares = rows.flatMap(({ workload }) => shareOfRoofline(workload) ?? []).sort((left, right) => left - right);
+  const median = shares.at(Math.floor((shares.length - 1) / 2));
+  return [
+    {
+      value: `${right.length} of ${operators.length}`,
+      title: "operators are right",
+      detail: "Checked against the reference evaluator before timing",
+      tone: summary.failures > 0 ? "behind" : "ahead",
+    },
+    ...ratioFigures(summary.lead, "PyTorch's best"),
+    ...ratioFigures(summary.overUnfused, "the unfused loops"),
+    ...(median ? [{ value: formatShare(median), title: "of the roofline", detail: "The median workload" }] : []),
+  ];
+}
+
+function spreadOf({ rounds, seconds }: Time): string {
+  return rounds.length > 1 ? `± ${formatShare((Math.max(...rounds) - Math.min(...rounds)) / 2 / seconds)}` : "";
+}
+
+function baselineCell({ name, time, error, failure }: Baseline): object {
+  return {
+    name,
+    time: time ? formatSeconds(time.seconds) : "failed",
+    tone: failure ? "behind" : "",
+    note: failure ?? shown(error, (value) => `Error: ${formatError(value)}`),
+  };
+}
+
+function tableRow({ operator, workload }: Row, index: number, operators: readonly OperatorResult[]): object {
+  const { time, cost } = workload;
+  const ratio = speedUp(workload, "pytorch") ?? speedUp(workload, "unfused");
+  const rate = (amount: number | undefined, unit: string): string =>
+    time && amount ? formatRate(amount / time.seconds, unit) : "";
+  return {
+    number: index + 1,
+    operator: operator.name,
+    anchor: `operator-${operators.indexOf(operator)}`,
+    detail: workload.name,
+    time: time ? formatSeconds(time.seconds) : "failed",
+    spread: shown(time, spreadOf),
+    speedUp: shown(ratio, formatRatio),
+    tone: shown(ratio, toneOf),
+    baselines: workload.baselines.map(baselineCell),
+    bandwidth: rate(cost?.bytes, "B"),
+    rate: rate(cost?.flops, "FLOP"),
+    share: shown(shareOfRoofline(workload), formatShare),
+    error: shown(workload.error, formatError),
+  };
+}
+
+function factsOf({ machine, ceilings: { bytes, matrixFlops } }: Results): object[] {
+  const facts = Object.entries(machine);
+  if (bytes) facts.push(["Copy bandwidth", `${formatRate(bytes.perSecond, "B")}, reached by ${bytes.by}`]);
+  for (const [dtype, { perSecond, by }] of Object.entries(matrixFlops)) {
+    facts.push([`Matrix rate, ${dtype}`, `${formatRate(perSecond, "FLOP")}, reached by ${by}`]);
+  }
+  return facts.map(([label, value]) => ({ label, value }));
+}
+
+function failed(where: string, message: string | undefined): object[] {
+  return message === undefined ? [] : [{ where, message }];
+}
+
+export async function renderReport(results: Results): Promise<string> {
+  const asset = (name: string): string => readFileSync(installPath("packages/bench/src/report", name), "utf8");
+  const { operators, provider, target, date } = results;
+  const rows = rowsOf(operators);
+  return Handlebars.compile(asset("report.hbs"), { preventIndent: true })({
+    style: asset("report.css"),
+    provider,
+    subtitle: `Provider ${provider}, target ${target}, ${date.slice(0, 16).replace("T", " ")} UTC`,
+    emulated: results.emulated,
+    figures: figuresOf(results, rows),
+    faults: [
+      ...operators.flatMap(({ name, failure }) => failed(name, failure)),
+      ...rows.flatMap(({ label, workload }) => failed(label, workload.failure)),
+    ],
+    speedUpChart: await speedUpChart(rows),
+    rooflineChart: await rooflineChart(rows, results.ceilings),
+    method: METHODS[results.device],
+    hasErrors: rows.some(({ workload }) => workload.error !== undefined),
+    rows: rows.map((row, index) => tableRow(row, index, operators)),
+    lostBaselines: rows.flatMap(({ label, workload }) =>
+      workload.baselines.flatMap(({ name, failure }) => failed(`${name} on ${label}`, failure)),
+    ),
+    facts: factsOf(results),
+    expanded: operators.length <= MOST_EXPANDED,
+    operators: operators.map((operator, index) => ({
+      ...operator,
+      anchor: `operator-${index}`,
+      verdict: shown(operator.verification, describeVerification),
+      tone: operator.verification?.passed ? "ahead" : "fault",
+    })),
+  });
+}

@@ -1,0 +1,84 @@
+import {
+  benchmark,
+  bestBaseline,
+  formatRatio,
+  formatSeconds,
+  formatShare,
+  prepareFolder,
+  RATIO_CAP,
+  type Ratios,
+  type Results,
+  type Row,
+  rowsOf,
+  saveResults,
+  shareOfRoofline,
+} from "@einkorn/bench";
+import { ArgumentError } from "@einkorn/spec";
+import { parseDType, specsNamed } from "../arguments.ts";
+import { type Outcome, UsageError } from "../outcome.ts";
+import { withProgress } from "../progress.ts";
+import { type ProviderFlags, withProvider } from "../providers.ts";
+import { count, oneLine, table } from "../text.ts";
+
+export interface BenchFlags extends ProviderFlags {
+  readonly out: string;
+  readonly torch?: boolean;
+  readonly unfused: boolean;
+  readonly workload?: string[];
+  readonly dtype?: string;
+}
+
+function cells({ label, workload }: Row): string[] {
+  const { time, baselines } = workload;
+  if (!time) return [oneLine(label), "failed"];
+  const best = bestBaseline(baselines, "pytorch") ?? bestBaseline(baselines, "unfused");
+  const share = shareOfRoofline(workload);
+  const against = best
+    ? [formatRatio(best.time.seconds / time.seconds), formatSeconds(best.time.seconds), best.name]
+    : [];
+  return [oneLine(label), formatSeconds(time.seconds), share ? formatShare(share) : "", ...against];
+}
+
+function ratioLines(title: string, ratios: Ratios | undefined): string[] {
+  if (!ratios) return [];
+  const mean = `${formatRatio(ratios.mean)} (geometric mean of ${count(ratios.cases, "case")}, each capped at ${RATIO_CAP})`;
+  return [`${title}: ${mean}. Worst: ${formatRatio(ratios.worst)}, ${oneLine(ratios.worstCase)}.`];
+}
+
+function describe({ operators, summary, emulated, provider }: Results): string[] {
+  const rows = rowsOf(operators);
+  const header = ["Workload", "Einkorn", "Roofline", "Speed-up", "Baseline"];
+  const failure = (where: string, message: string | undefined): string[] => (message ? [`${where}: ${message}`] : []);
+  return [
+    ...(rows.length > 0 ? [table([header, ...rows.map(cells)], [1, 2, 3, 4]), ""] : []),
+    ...operators.flatMap((operator) => failure(`FAILED ${operator.name}`, operator.failure)),
+    ...rows.flatMap(({ label, workload }) => [
+      ...failure(`FAILED ${oneLine(label)}`, workload.failure),
+      ...workload.baselines.flatMap((lost) =>
+        failure(`Left out ${lost.name} on ${oneLine(label)}`, lost.failure?.split("\n")[0]),
+      ),
+    ]),
+    ...(emulated ? [`${provider} runs in an emulator here, so it was verified and not timed.`] : []),
+    ...ratioLines("Lead over PyTorch's best", summary.lead),
+    ...ratioLines("Speed-up over the unfused loops", summary.overUnfused),
+  ];
+}
+
+export function bench(names: string[], flags: BenchFlags): Promise<Outcome> {
+  return withProvider(flags, "kernels", async () => {
+    const options = { ...flags, dtype: parseDType(flags.dtype), workloads: flags.workload };
+    const specs = await specsNamed(names);
+    await prepareFolder(flags.out);
+    const results = await withProgress((onProgress) => benchmark(specs, { ...options, onProgress })).catch((error) => {
+      throw error instanceof ArgumentError ? new UsageError(error.message) : error;
+    });
+    const files = await saveResults(results, flags.out);
+    // The sources are in results.json, and would bury the figures here.
+    const operators = results.operators.map(({ spec: _spec, generated: _generated, ...figures }) => figures);
+    return {
+      ok: results.summary.failures === 0,
+      data: { files, ...results, operators },
+      text: [...describe(results), `Results: ${files.results}`, `Report: ${files.report}`].join("\n"),
+    };
+  });
+}

@@ -1,0 +1,44 @@
+import { describeVerification, type Runner, Torch, type Verification, verify as verifySpec } from "@einkorn/bench";
+import { compile, REFERENCE_PROVIDER, requireHealthy, resolveProvider } from "@einkorn/runtime";
+import { specsNamed } from "../arguments.ts";
+import type { Outcome } from "../outcome.ts";
+import { withProgress } from "../progress.ts";
+import { type ProviderFlags, withProvider } from "../providers.ts";
+import { count } from "../text.ts";
+
+export interface VerifyFlags extends ProviderFlags {
+  readonly torch?: boolean;
+  readonly quick?: boolean;
+  readonly seed?: number;
+}
+
+export function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
+  return withProvider(flags, "results", async () => {
+    const specs = await specsNamed(names);
+    const health =
+      flags.provider === REFERENCE_PROVIDER ? undefined : await requireHealthy((await resolveProvider(flags)).provider);
+    const torch = flags.torch ? await Torch.open("cpu") : undefined;
+    const verifications: Verification[] = [];
+    await withProgress(async (show) => {
+      for (const spec of specs) {
+        show(verifications.length / specs.length, `Verifying ${spec.name}`);
+        const compiled = compile(spec, flags);
+        const peer: Runner | undefined =
+          torch && spec.reference ? (operator, input) => torch.reference(spec, operator, input) : undefined;
+        const options = { torch: peer, seed: flags.seed, effort: flags.quick ? "quick" : "full" } as const;
+        verifications.push(await verifySpec(spec, (_operator, input) => compiled.call(input), options));
+      }
+    }).finally(() => torch?.close());
+
+    const passed = verifications.filter((verification) => verification.passed).length;
+    const emulated = health?.runs === "emulated";
+    const withoutReference = specs.filter((spec) => torch && !spec.reference).map((spec) => spec.name);
+    const lines = [
+      ...verifications.map(describeVerification),
+      ...withoutReference.map((name) => `${name} has no \`reference\` key, so it was not compared with PyTorch.`),
+      `${passed} of ${count(specs.length, "operator")} passed on ${flags.provider}${emulated ? ", in its emulator" : ""}.`,
+    ];
+    const data = { provider: flags.provider, emulated, operators: verifications, withoutReference };
+    return { ok: passed === specs.length, data, text: lines.join("\n") };
+  });
+}
