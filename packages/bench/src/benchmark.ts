@@ -53,15 +53,16 @@ function pickJobs(specs: readonly Spec[], device: Device, { workloads: picks = [
     .filter(({ workloads }) => workloads.length > 0);
 }
 
-/** The operator's source and verification, with no workloads yet. */
+/** The operator's source, and its verification in the types that are to be timed. */
 async function verifyOperator(
   { spec, ours }: Omit<Setting, "onStep">,
-  first: Case | undefined,
+  workloads: readonly Case[],
 ): Promise<OperatorResult> {
   const result = { name: spec.name, summary: spec.summary, spec: spec.source, workloads: [] };
+  const bindings = [...new Set(workloads.map(({ operator }) => operator))].map(({ types }) => types);
   try {
-    const { file, source, notes } = await ours.inspect(first?.operator.types);
-    const verification = await verify(spec, (_operator, input) => ours.call(input), { effort: "quick" });
+    const { file, source, notes } = await ours.inspect(bindings[0]);
+    const verification = await verify(spec, (_operator, input) => ours.call(input), { effort: "quick", bindings });
     const failure = verification.passed ? undefined : describeVerification(verification);
     return { ...result, generated: { file, source, notes }, verification, failure };
   } catch (error) {
@@ -88,7 +89,7 @@ export async function benchmark(specs: readonly Spec[], options: BenchOptions = 
       const unfused = peers || options.unfused === false ? undefined : compile(spec, { ...kernels, unfused: true });
       const setting = { spec, device, ceilings, unfused, torch: peers, ours: compile(spec, kernels) };
       options.onProgress?.(done++ / units, `${spec.name}: building and verifying`);
-      const verified = await verifyOperator(setting, workloads[0]);
+      const verified = await verifyOperator(setting, workloads);
       const measured: WorkloadResult[] = [];
       for (const workload of emulated ? [] : workloads) {
         const fraction = done++ / units;

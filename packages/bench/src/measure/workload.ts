@@ -2,7 +2,16 @@
 
 import { countCost } from "@einkorn/compiler";
 import type { Compiled, Loaded } from "@einkorn/runtime";
-import { type Arguments, bindCall, cloneTensor, type Operator, type Spec, type Tensor } from "@einkorn/spec";
+import {
+  type Arguments,
+  bindCall,
+  cloneTensor,
+  DTYPES,
+  elementCount,
+  type Operator,
+  type Spec,
+  type Tensor,
+} from "@einkorn/spec";
 import { type Case, sampleArguments } from "../inputs/index.ts";
 import type { Torch } from "../peers/torch.ts";
 import type { Baseline, Device, WorkloadResult } from "../results.ts";
@@ -37,6 +46,10 @@ interface Field {
 type Outputs = Record<string, Tensor>;
 
 const MESSAGE_LIMIT = 600;
+/** Each of two kernels may be a whole tolerance from the truth, and on the other side of it. */
+const BOTH_ROUND = 2;
+/** In integers and 8-bit floats, ties and values on the edge of a rounding may fall either way. */
+const TIE_SHARE = 1e-3;
 
 export function messageOf(error: unknown): string {
   const message = (error instanceof Error ? error.message : String(error)).trim();
@@ -98,12 +111,14 @@ async function unfusedField(unfused: Compiled, operator: Operator, input: Argume
   } catch (error) {
     return { entrants: [{ ...entrant, failure: messageOf(error) }] };
   }
-  const differing = Object.keys(ours).filter(
-    (name) => !compareTensors(ours[name], theirs[name], toleranceFor(operator, name)).passed,
-  );
-  if (differing.length > 0) {
-    return { entrants: [], fault: `The fused and the unfused kernels disagree on ${differing.join(" and ")}.` };
-  }
+  const [fault] = Object.keys(ours).flatMap((name) => {
+    const { dtype, shape } = ours[name];
+    const { wrong, problem } = compareTensors(ours[name], theirs[name], toleranceFor(operator, name, BOTH_ROUND));
+    const isCoarse = DTYPES[dtype].kind !== "float" || DTYPES[dtype].bytes === 1;
+    const agree = wrong <= (isCoarse ? TIE_SHARE * elementCount(shape) : 0);
+    return agree ? [] : `The fused and the unfused kernels disagree on ${name}, which ${problem}.`;
+  });
+  if (fault) return { entrants: [], fault };
   return { entrants: [{ ...entrant, contender: kernelContender(loaded, fresh(operator, input)) }] };
 }
 

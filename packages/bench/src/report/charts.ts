@@ -47,6 +47,10 @@ function powers(base: number, least: number, most: number): number[] {
   return Array.from({ length: Math.ceil(exponent(most)) - first + 1 }, (_, step) => base ** (first + step));
 }
 
+function logScale(ticks: readonly number[]): { type: "log"; domain: number[]; nice: false } {
+  return { type: "log", domain: [ticks[0], ticks[ticks.length - 1]], nice: false };
+}
+
 /** A bar for each workload, against its best PyTorch baseline, or else against the unfused loops. */
 export async function speedUpChart(rows: readonly Row[]): Promise<string | undefined> {
   const values = rows.flatMap(({ workload, label }, index) => {
@@ -65,7 +69,7 @@ export async function speedUpChart(rows: readonly Row[]): Promise<string | undef
   if (values.length === 0) return undefined;
   const ratios = values.map(({ ratio }) => ratio);
   const ticks = powers(2, Math.min(1, ...ratios), Math.max(2, ...ratios));
-  const scale = { type: "log", base: 2, domain: [ticks[0], ticks[ticks.length - 1]], nice: false } as const;
+  const scale = logScale(ticks);
   const axis = {
     values: ticks,
     labelExpr: "format(datum.value, '.3~r') + '×'",
@@ -146,7 +150,7 @@ export async function rooflineChart(rows: readonly Row[], ceilings: Ceilings): P
     ({
       field,
       type: "quantitative",
-      scale: { type: "log", domain: [values[0], values[values.length - 1]] },
+      scale: logScale(values),
       axis: { values, title, labelExpr },
     }) as const;
   const caption = { text: { field: "caption" } };
