@@ -1,0 +1,63 @@
+/** Small questions about the terms of an operator. */
+
+import { type Clause, DTYPES, type DType, type Operator, type TensorDeclaration, type Term } from "@einkorn/spec";
+
+export function isFloat(dtype: DType): boolean {
+  return DTYPES[dtype].kind === "float";
+}
+
+export function clauseTerms(clauses: readonly Clause[]): Term[] {
+  return clauses.flatMap((clause) => (clause.kind === "for" ? [clause.start, clause.stop] : [clause.condition]));
+}
+
+export function children(term: Term): readonly Term[] {
+  switch (term.kind) {
+    case "literal":
+    case "index":
+    case "size":
+    case "param":
+      return [];
+    case "read":
+      return term.indices;
+    case "apply":
+      return term.operands;
+    case "select":
+      return [term.condition, term.ifTrue, term.ifFalse];
+    case "convert":
+    case "bitcast":
+      return [term.operand];
+    case "reduce":
+      return [...clauseTerms(term.clauses), term.body];
+    case "argsort":
+      return [...clauseTerms(term.clauses), term.body, term.rank];
+  }
+}
+
+/** The term itself and everything within it. Definitions are not followed. */
+export function subterms(term: Term): Term[] {
+  return [term, ...children(term).flatMap(subterms)];
+}
+
+/** The terms of the statements that give `name` its value, or of all statements. */
+export function statementTerms(operator: Operator, name?: string): Term[] {
+  const definitions = [...operator.definitions.values()].filter((each) => name === undefined || each.name === name);
+  const writes = operator.writes.filter((each) => name === undefined || each.target === name);
+  return [
+    ...definitions.map((definition) => definition.value),
+    ...writes.flatMap((write) => [...clauseTerms(write.clauses), ...write.indices, write.value]),
+  ];
+}
+
+export function declarationOf(operator: Operator, name: string): TensorDeclaration | undefined {
+  return operator.tensors.find((tensor) => tensor.name === name);
+}
+
+/** The tensors that a caller passes. */
+export function argumentTensors(operator: Operator): TensorDeclaration[] {
+  return operator.tensors.filter(({ role }) => role === "input" || role === "inout");
+}
+
+/** The tensors that a call returns or updates. */
+export function resultTensors(operator: Operator): TensorDeclaration[] {
+  return operator.tensors.filter(({ role }) => role === "output" || role === "inout");
+}
