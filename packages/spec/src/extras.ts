@@ -1,4 +1,47 @@
 /** The optional keys, which say how an operator is tested and measured. */
 
-// biome-ignore lint/suspicious/noEmptyInterface: filled in with the keys
-export interface Extras {}
+import type { Term, TypeBinding } from "./operator.ts";
+
+/** The draws that a sampler may name, with the names of their arguments. */
+export const DRAWS = {
+  normal: ["mean", "std"],
+  uniform: ["low", "high"],
+  integers: ["low", "high"],
+  distinct: ["low", "high"],
+  spread: ["low", "high"],
+  offsets: ["total"],
+  constant: ["value"],
+  positive_definite: [],
+} as const satisfies Record<string, readonly string[]>;
+
+export type Draw = keyof typeof DRAWS;
+
+/** Its terms read sizes, params, scalar definitions and the index `column`: see `evaluateScalar`. */
+export interface Sampler {
+  readonly draw: Draw;
+  readonly arguments: readonly Term[];
+  /** A value that takes the place of a `share` of the elements. */
+  readonly special?: Term;
+  readonly share?: Term;
+  readonly text: string;
+}
+
+export interface Workload {
+  readonly name?: string;
+  readonly device: "cpu" | "gpu";
+  /** One for each size name. A starred size is one number. */
+  readonly sizes: Readonly<Record<string, number>>;
+  /** Only the type variables that the workload names. */
+  readonly types: TypeBinding;
+  readonly params: Readonly<Record<string, number | boolean>>;
+  /** Only the samplers that the workload puts in place of the spec's. */
+  readonly samplers: ReadonlyMap<string, Sampler>;
+}
+
+export interface Extras {
+  readonly workloads: readonly Workload[];
+  readonly samplers: ReadonlyMap<string, Sampler>;
+  readonly tolerance: Readonly<Record<string, number>>;
+  /** Python source. Loading, checking and evaluating a spec never run it. */
+  readonly reference?: string;
+}
