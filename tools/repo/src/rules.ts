@@ -30,9 +30,13 @@ export function importFaults(file: SourceFile, layers: readonly string[]): strin
   });
 }
 
+/** Operators whose names are also the only word for a primitive step. */
+const EVERYDAY_WORDS = ["transpose", "relu"];
+
+/** A word after a dot is some library's function, such as `tl.cumsum`. */
 export function operatorNameFaults(file: SourceFile, operators: readonly string[]): string[] {
-  const names = new Set(operators);
-  return [...file.text.matchAll(/\w+/g)]
+  const names = new Set(operators.filter((name) => !EVERYDAY_WORDS.includes(name)));
+  return [...file.text.matchAll(/(?<![.\w])\w+/g)]
     .filter(([word]) => names.has(word))
     .map(({ 0: word, index }) => `${place(file, index)}: names the operator ${word}. Describe the structure instead`);
 }

@@ -22,6 +22,6 @@ test("a new package must take a place in the order", () => {
 });
 
 test("an operator's name is found as a whole word", () => {
-  const file = inCompiler('const property = 1;\nif (name === "rope") {}');
+  const file = inCompiler('const property = tl.rope;\nif (name === "rope") {}');
   expect(operatorNameFaults(file, ["rope"])).toEqual([expect.stringContaining("fuse.ts:2: names the operator rope")]);
 });

@@ -113,7 +113,11 @@ async function unfusedField(unfused: Compiled, operator: Operator, input: Argume
   }
   const [fault] = Object.keys(ours).flatMap((name) => {
     const { dtype, shape } = ours[name];
-    const { wrong, problem } = compareTensors(ours[name], theirs[name], toleranceFor(operator, name, BOTH_ROUND));
+    const { wrong, problem } = compareTensors(
+      ours[name],
+      theirs[name],
+      toleranceFor(unfused.spec, operator, name, BOTH_ROUND),
+    );
     const isCoarse = DTYPES[dtype].kind !== "float" || DTYPES[dtype].bytes === 1;
     const agree = wrong <= (isCoarse ? TIE_SHARE * elementCount(shape) : 0);
     return agree ? [] : `The fused and the unfused kernels disagree on ${name}, which ${problem}.`;
