@@ -1,0 +1,66 @@
+/** Prints a kernel, and says what its launch must pass. */
+
+import type { Buffer, Kernel, Value } from "@einkorn/compiler";
+import { atom, wrapped } from "../python/expression.ts";
+import { indent } from "../python/names.ts";
+import type { Box } from "../tile-machine/boxes.ts";
+import { KernelFacts } from "../tile-machine/facts.ts";
+import { KernelScope } from "./scope.ts";
+import { BodyPrinter } from "./statements.ts";
+import { tile } from "./tiles.ts";
+
+/** Each stands for one or more of the kernel's parameters, in their order. */
+export type KernelArgument =
+  /** The pointer and its strides. The last `fixedAxes` axes have extents that are constants of the kernel. */
+  | { readonly kind: "buffer"; readonly buffer: Buffer; readonly fixedAxes: number }
+  /** The descriptor, or `None`, and whether it is transposed. */
+  | { readonly kind: "box"; readonly buffer: Buffer; readonly box: Box; readonly isStore: boolean }
+  /** The kernel is specialised on whether it is a multiple of `grain`. */
+  | { readonly kind: "scalar"; readonly value: Value; readonly grain: number }
+  | { readonly kind: "constant"; readonly value: Value };
+
+export interface PrintedKernel {
+  readonly parameters: string;
+  readonly body: string;
+  readonly arguments: readonly KernelArgument[];
+  readonly hasChecks: boolean;
+}
+
+export function printKernel(kernel: Kernel, options: KernelScope["options"]): PrintedKernel {
+  const facts = new KernelFacts(kernel);
+  const scope = new KernelScope(facts, options);
+  scope.lines.push("ek.follow_previous_kernel(CHAINED)");
+  const program = scope.assignIfRead(kernel.program.name, tile(atom("tl.program_id(0).to(INDEX)"), []));
+  scope.variables.set(kernel.program, program);
+  const printer = new BodyPrinter(scope);
+  printer.print(kernel.body);
+
+  const entries: [string[], KernelArgument][] = [];
+  const isConstant = (size: Value): boolean =>
+    size.kind === "literal" || (size.kind === "symbol" && facts.constants.has(size.name));
+  for (const [buffer, { name, strides }] of scope.buffers) {
+    const fixedAxes = buffer.shape.length - 1 - buffer.shape.findLastIndex((size) => !isConstant(size));
+    entries.push([[name, ...strides], { kind: "buffer", buffer, fixedAxes }]);
+  }
+  for (const { name, transposed, ...box } of scope.boxes) {
+    entries.push([[name, `${transposed}: tl.constexpr`], { kind: "box", ...box }]);
+  }
+  const grains = facts.alignedSymbols();
+  const symbols = [...scope.symbols.values()];
+  for (const value of symbols.filter((symbol) => !isConstant(symbol))) {
+    const grain = value.type === "index" || value.type === "i64" ? (grains.get(value.name) ?? 1) : 1;
+    entries.push([[scope.names.of(value.name)], { kind: "scalar", value, grain }]);
+  }
+  for (const value of symbols.filter(isConstant)) {
+    entries.push([[`${scope.names.of(value.name)}: tl.constexpr`], { kind: "constant", value }]);
+  }
+  if (printer.usesStages) entries.push([["STAGES: tl.constexpr"], { kind: "constant", value: kernel.stages }]);
+
+  const parameters = [...entries.map(([names]) => names.join(", ")), "INDEX: tl.constexpr", "CHAINED: tl.constexpr"];
+  return {
+    parameters: wrapped("(", parameters, ")").join("\n"),
+    body: indent(scope.finishedLines()).join("\n"),
+    arguments: entries.map(([, argument]) => argument),
+    hasChecks: facts.statements.some(({ kind }) => kind === "check"),
+  };
+}

@@ -1,0 +1,159 @@
+"""Elementwise functions that kernels call, where Triton has none or its own differs from the spec language."""
+
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
+
+LOG2_E = tl.constexpr(1.4426950408889634)
+LOWEST = tl.constexpr(-(2**63))
+HIGHEST = tl.constexpr(2**63 - 1)
+
+
+@triton.jit
+def follow_previous_kernel(CHAINED: tl.constexpr) -> None:
+    """The kernels of one call are launched early, and wait here until the one before has finished."""
+    if CHAINED:
+        gdc_wait()
+        gdc_launch_dependents()
+
+
+@triton.jit
+def _instruction(x: tl.tensor, TEXT: tl.constexpr) -> tl.tensor:
+    return tl.inline_asm_elementwise(TEXT, "=f,f", [x], tl.float32, True, 1)
+
+
+@triton.jit
+def fast_exp2(x: tl.tensor) -> tl.tensor:
+    return _instruction(x, "ex2.approx.ftz.f32 $0, $1;")
+
+
+@triton.jit
+def fast_exp(x: tl.tensor) -> tl.tensor:
+    return fast_exp2(x * LOG2_E)
+
+
+@triton.jit
+def fast_tanh(x: tl.tensor) -> tl.tensor:
+    return _instruction(x, "tanh.approx.f32 $0, $1;")
+
+
+@triton.jit
+def fast_sigmoid(x: tl.tensor) -> tl.tensor:
+    return _instruction(1.0 + fast_exp2(x * -LOG2_E), "rcp.approx.ftz.f32 $0, $1;")
+
+
+@triton.jit
+def sigmoid(x: tl.tensor) -> tl.tensor:
+    return 1.0 / (1.0 + libdevice.exp(-x))
+
+
+@triton.jit
+def exp(x: tl.tensor) -> tl.tensor:
+    return libdevice.exp(x)
+
+
+@triton.jit
+def expm1(x: tl.tensor) -> tl.tensor:
+    return libdevice.expm1(x)
+
+
+@triton.jit
+def log1p(x: tl.tensor) -> tl.tensor:
+    return libdevice.log1p(x)
+
+
+@triton.jit
+def tanh(x: tl.tensor) -> tl.tensor:
+    return libdevice.tanh(x)
+
+
+@triton.jit
+def erfc(x: tl.tensor) -> tl.tensor:
+    return libdevice.erfc(x)
+
+
+@triton.jit
+def lgamma(x: tl.tensor) -> tl.tensor:
+    return libdevice.lgamma(x)
+
+
+@triton.jit
+def rint(x: tl.tensor) -> tl.tensor:
+    return libdevice.rint(x)
+
+
+@triton.jit
+def power(x: tl.tensor, y: tl.tensor) -> tl.tensor:
+    x, y = tl.broadcast(x, y)
+    return libdevice.pow(x, y)
+
+
+@triton.jit
+def fmod(x: tl.tensor, y: tl.tensor) -> tl.tensor:
+    x, y = tl.broadcast(x, y)
+    return libdevice.fmod(x, y)
+
+
+@triton.jit
+def maximum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    return tl.maximum(a, b, propagate_nan=tl.PropagateNan.ALL)
+
+
+@triton.jit
+def minimum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    return tl.minimum(a, b, propagate_nan=tl.PropagateNan.ALL)
+
+
+@triton.jit
+def multiply(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    return a * b
+
+
+@triton.jit
+def uniform(seed: tl.tensor, position: tl.tensor) -> tl.tensor:
+    seed, position = tl.broadcast(seed, position)
+    low, high = (position >> 2).to(tl.uint32), (position >> 34).to(tl.uint32)
+    first, second, third, fourth = tl.philox(seed, low, high, low * 0, low * 0, 10)
+    odd = (position & 1) != 0
+    word = tl.where((position & 2) != 0, tl.where(odd, fourth, third), tl.where(odd, second, first))
+    return (word >> 8).to(tl.float32) * 5.9604644775390625e-08
+
+
+@triton.jit
+def to_i64(x: tl.tensor) -> tl.tensor:
+    """Truncates and saturates, with NaN as 0."""
+    whole = tl.where(tl.abs(x) < 9223372036854775808.0, x, 0.0).to(tl.int64)
+    return tl.where(x >= 9223372036854775808.0, HIGHEST, tl.where(x <= -9223372036854775808.0, LOWEST, whole))
+
+
+@triton.jit
+def to_f8e5m2(x: tl.tensor) -> tl.tensor:
+    """The hardware saturates, but this type overflows to infinity."""
+    bits = x.to(tl.float8e5).to(tl.uint8, bitcast=True)
+    return tl.where(tl.abs(x) >= 61440.0, bits & 0x80 | 0x7C, bits).to(tl.float8e5, bitcast=True)
+
+
+@triton.jit
+def _with_nan(x: tl.tensor, SIGN: tl.constexpr) -> tl.tensor:
+    """Triton's atomics order floats by their bits, so a NaN wins only with the right sign."""
+    if x.dtype == tl.float32:
+        x = tl.where(x != x, tl.full((), -1 if SIGN else 2**31 - 1, tl.int32).to(tl.float32, bitcast=True), x)
+    elif x.dtype == tl.float64:
+        x = tl.where(x != x, tl.full((), -1 if SIGN else HIGHEST, tl.int64).to(tl.float64, bitcast=True), x)
+    return x
+
+
+@triton.jit
+def atomic_add(pointers: tl.tensor, x: tl.tensor, mask: tl.tensor = None) -> None:
+    tl.atomic_add(pointers, x, mask, sem="relaxed")
+
+
+@triton.jit
+def atomic_max(pointers: tl.tensor, x: tl.tensor, mask: tl.tensor = None) -> None:
+    tl.atomic_max(pointers, _with_nan(x, False), mask, sem="relaxed")
+
+
+@triton.jit
+def atomic_min(pointers: tl.tensor, x: tl.tensor, mask: tl.tensor = None) -> None:
+    tl.atomic_min(pointers, _with_nan(x, True), mask, sem="relaxed")

@@ -1,0 +1,122 @@
+"""Functions that kernels call on whole tiles: reductions, scans, sorts and dots."""
+
+import triton
+import triton.language as tl
+
+from ._maths import HIGHEST, maximum, minimum, multiply
+
+FEW_RANKS = tl.constexpr(16)
+
+
+@triton.jit
+def largest(x: tl.tensor, AXIS: tl.constexpr) -> tl.tensor:
+    return tl.reduce(x, AXIS, maximum)
+
+
+@triton.jit
+def smallest(x: tl.tensor, AXIS: tl.constexpr) -> tl.tensor:
+    return tl.reduce(x, AXIS, minimum)
+
+
+@triton.jit
+def product(x: tl.tensor, AXIS: tl.constexpr) -> tl.tensor:
+    return tl.reduce(x, AXIS, multiply)
+
+
+@triton.jit
+def some(x: tl.tensor, AXIS: tl.constexpr) -> tl.tensor:
+    return tl.max(x.to(tl.int32), AXIS) != 0
+
+
+@triton.jit
+def every(x: tl.tensor, AXIS: tl.constexpr) -> tl.tensor:
+    return tl.min(x.to(tl.int32), AXIS) != 0
+
+
+@triton.jit
+def _is_end(x: tl.tensor, AXIS: tl.constexpr, FIRST: tl.constexpr) -> tl.tensor:
+    """Whether each lane is the first along the axis, or else the last."""
+    found = tl.arange(0, x.shape[AXIS]) == (0 if FIRST else x.shape[AXIS] - 1)
+    for other in tl.static_range(len(x.shape)):
+        if other != AXIS:
+            found = tl.expand_dims(found, other)
+    return found
+
+
+@triton.jit
+def last_lane(x: tl.tensor, AXIS: tl.constexpr, REVERSE: tl.constexpr) -> tl.tensor:
+    """The lane at which a scan ends. It is summed as an integer, which keeps its bits and lets the zeros fold away."""
+    if x.dtype.is_floating():
+        bits = x.to(tl.int32 if x.dtype == tl.float32 else tl.int64, bitcast=True)
+        last = tl.sum(tl.where(_is_end(x, AXIS, REVERSE), bits, 0), AXIS).to(x.dtype, bitcast=True)
+    else:
+        last = tl.sum(tl.where(_is_end(x, AXIS, REVERSE), x, 0), AXIS).to(x.dtype)
+    return last
+
+
+@triton.jit
+def _then(factor: tl.tensor, term: tl.tensor, next_factor: tl.tensor, next_term: tl.tensor) -> tl.tensor:
+    return factor * next_factor, term * next_factor + next_term
+
+
+@triton.jit
+def linear_scan(
+    factors: tl.tensor, terms: tl.tensor, carry: tl.tensor, AXIS: tl.constexpr, REVERSE: tl.constexpr
+) -> tl.tensor:
+    """Each lane is its factor times the lane before, plus its term. `carry` comes before the first."""
+    terms = tl.where(_is_end(terms, AXIS, not REVERSE), factors * carry + terms, terms)
+    return tl.associative_scan((factors, terms), AXIS, _then, REVERSE)[1]
+
+
+@triton.jit
+def _least_keys(keys: tl.tensor, RANKS: tl.constexpr) -> tl.tensor:
+    """The low words of each row's least keys, in order. The keys differ, and their low words are lane numbers."""
+    if RANKS <= FEW_RANKS:
+        ranks = tl.arange(0, RANKS)[None, :]
+        found = tl.zeros((keys.shape[0], RANKS), tl.int32)
+        for rank in tl.static_range(RANKS):
+            least = tl.min(keys, 1)[:, None]
+            found = tl.where(ranks == rank, least.to(tl.int32), found)
+            keys = tl.where(keys == least, HIGHEST, keys)
+    elif RANKS < keys.shape[1]:
+        found = (~tl.topk(~keys, RANKS)).to(tl.int32)
+    else:
+        found = tl.sort(keys).to(tl.int32)
+    return found & 0x7FFFFFFF
+
+
+@triton.jit
+def smallest_lanes(keys: tl.tensor, RANKS: tl.constexpr, NARROW: tl.constexpr) -> tl.tensor:
+    """For each row along the last axis, the lanes of its least keys, in order; of equal keys the first."""
+    COUNT: tl.constexpr = keys.shape[len(keys.shape) - 1]
+    rows = tl.reshape(keys, (keys.numel // COUNT, COUNT)).to(tl.int64)
+    lanes = tl.arange(0, COUNT)[None, :]
+    if NARROW:
+        found = _least_keys(rows << 31 | lanes, RANKS)
+    elif RANKS <= FEW_RANKS:
+        ranks = tl.arange(0, RANKS)[None, :]
+        found = tl.zeros((rows.shape[0], RANKS), tl.int32)
+        left = tl.broadcast_to(lanes, rows.shape)
+        for rank in tl.static_range(RANKS):
+            lane = tl.min(tl.where(rows == tl.min(rows, 1)[:, None], left, COUNT), 1)[:, None]
+            found = tl.where(ranks == rank, lane, found)
+            rows, left = tl.where(lanes == lane, HIGHEST, rows), tl.where(lanes == lane, COUNT, left)
+    else:  # two stable sorts: by the low word, then by the high one
+        by_low = _least_keys((rows & 0xFFFFFFFF) << 31 | lanes, COUNT)
+        by_high = _least_keys(tl.gather(rows >> 32, by_low, 1) << 31 | lanes, RANKS)
+        found = tl.gather(by_low, by_high, 1)
+    return found
+
+
+@triton.jit
+def dot(left: tl.tensor, right: tl.tensor, total: tl.tensor) -> tl.tensor:
+    """`total` plus a product of operands that are not 16-bit or 32-bit floats."""
+    DEPTH: tl.constexpr = left.shape[1]
+    if left.dtype.is_fp8() and DEPTH >= 32:
+        # The matrix unit adds 8-bit products with few digits, so its sums go to `f32` after at most 128.
+        total = tl.dot(left, right, total, max_num_imprecise_acc=DEPTH if DEPTH < 128 else 128)
+    elif left.dtype == tl.int8 and DEPTH >= 32:
+        total += tl.dot(left, right).to(total.dtype)
+    else:
+        total += tl.sum(left.to(total.dtype)[:, :, None] * right.to(total.dtype)[None, :, :], 1)
+    return total

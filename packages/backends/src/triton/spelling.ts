@@ -1,0 +1,102 @@
+/** How Triton spells types and operations. `ek` is the package's module of device functions. */
+
+import type { Combiner, NumberType, Operation } from "@einkorn/compiler";
+import type { DType } from "@einkorn/spec";
+
+export const NUMBER_TYPES: Readonly<Record<NumberType, string>> = {
+  bool: "tl.int1",
+  index: "INDEX",
+  i64: "tl.int64",
+  f32: "tl.float32",
+  f64: "tl.float64",
+};
+
+/** Bools are held as bytes, and `u64` as the `i64` that it reads as. */
+export const ELEMENT_TYPES: Readonly<Record<DType, string>> = {
+  bool: "tl.uint8",
+  i8: "tl.int8",
+  i16: "tl.int16",
+  i32: "tl.int32",
+  i64: "tl.int64",
+  u8: "tl.uint8",
+  u16: "tl.uint16",
+  u32: "tl.uint32",
+  u64: "tl.int64",
+  f8e4m3: "tl.float8e4nv",
+  f8e5m2: "tl.float8e5",
+  f16: "tl.float16",
+  bf16: "tl.bfloat16",
+  f32: "tl.float32",
+  f64: "tl.float64",
+};
+
+type Functions = Readonly<Partial<Record<Operation, string>>>;
+
+/** Within a few units in the last place of the operand's type. */
+export const FLOAT_FUNCTIONS: Functions = {
+  abs: "tl.abs",
+  ceil: "tl.ceil",
+  cos: "tl.cos",
+  erf: "tl.erf",
+  erfc: "ek.erfc",
+  exp: "ek.exp",
+  exp2: "tl.exp2",
+  expm1: "ek.expm1",
+  floor: "tl.floor",
+  fmod: "ek.fmod",
+  lgamma: "ek.lgamma",
+  log: "tl.log",
+  log1p: "ek.log1p",
+  log2: "tl.log2",
+  max: "ek.maximum",
+  min: "ek.minimum",
+  pow: "ek.power",
+  round: "ek.rint",
+  rsqrt: "tl.rsqrt",
+  sigmoid: "ek.sigmoid",
+  sin: "tl.sin",
+  sqrt: "tl.sqrt",
+  tanh: "ek.tanh",
+  uniform: "ek.uniform",
+};
+
+/** On `f32`, Triton's plain division and square root are approximate. These round correctly. */
+export const EXACT_F32_FUNCTIONS: Functions = { div: "tl.div_rn", sqrt: "tl.sqrt_rn" };
+
+/** For `f32` values that end in 16 bits or fewer. */
+export const FAST_F32_FUNCTIONS: Functions = {
+  exp: "ek.fast_exp",
+  exp2: "ek.fast_exp2",
+  sigmoid: "ek.fast_sigmoid",
+  tanh: "ek.fast_tanh",
+};
+
+export const INTEGER_FUNCTIONS: Functions = { abs: "tl.abs", max: "tl.maximum", min: "tl.minimum" };
+
+/** Triton's integer division truncates. */
+export const INTEGER_SIGNS: Functions = { quot: "//", rem: "%" };
+
+/** For each way of combining: the reduction, and the function of two values. */
+export const COMBINERS: Readonly<Record<Combiner, { reduce: string; pair?: string; sign?: string }>> = {
+  sum: { reduce: "tl.sum", sign: "+" },
+  prod: { reduce: "ek.product", pair: "ek.multiply", sign: "*" },
+  max: { reduce: "ek.largest", pair: "ek.maximum" },
+  min: { reduce: "ek.smallest", pair: "ek.minimum" },
+  any: { reduce: "ek.some", pair: "ek.maximum", sign: "|" },
+  all: { reduce: "ek.every", pair: "ek.minimum", sign: "&" },
+};
+
+export const ATOMICS = { sum: "ek.atomic_add", max: "ek.atomic_max", min: "ek.atomic_min" } as const;
+
+/** Names that a kernel's text uses, and the options of a launch, which share a namespace with its parameters. */
+export const KERNEL_RESERVED = [
+  "tl",
+  "ek",
+  "triton",
+  "float",
+  "range",
+  "INDEX",
+  "CHAINED",
+  "STAGES",
+  "interpreter_semantic",
+];

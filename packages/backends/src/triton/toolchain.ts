@@ -1,0 +1,82 @@
+/** The Python processes that run and compile generated packages. */
+
+import type { GpuTarget } from "@einkorn/compiler";
+import { type DType, installPath, type Scalar, type Spec } from "@einkorn/spec";
+import { pythonParams } from "../python/wire.ts";
+import { PythonWorker } from "../python/worker.ts";
+import { kernelModuleName } from "./module.ts";
+
+export const PACKAGES = ["torch", "triton", "numpy"];
+
+export const BRIDGE = installPath("packages/backends/src/triton/bridge.py");
+
+/** Triton decides whether to interpret when it is imported, so each way has its own process. */
+const compiler = new PythonWorker({ packages: PACKAGES, env: { TRITON_INTERPRET: "0" } });
+const interpreter = new PythonWorker({ packages: PACKAGES, env: { TRITON_INTERPRET: "1", OMP_NUM_THREADS: "1" } });
+
+export interface Runner {
+  readonly worker: PythonWorker;
+  /** Missing if kernels run in the interpreter. */
+  readonly gpu?: string;
+}
+
+let runner: Promise<Runner> | undefined;
+
+async function chooseRunner(): Promise<Runner> {
+  if (process.env.TRITON_INTERPRET === "1") return { worker: interpreter };
+  const gpu = await interpreter.call<string | null>(BRIDGE, "describe_device");
+  if (gpu === null) return { worker: interpreter };
+  await interpreter.close();
+  return { worker: compiler, gpu };
+}
+
+/** The GPU if there is one and `TRITON_INTERPRET` is not set, and otherwise the interpreter. */
+export function findRunner(): Promise<Runner> {
+  runner ??= chooseRunner().catch((error: unknown) => {
+    runner = undefined;
+    throw error;
+  });
+  return runner;
+}
+
+export async function closeWorkers(): Promise<void> {
+  runner = undefined;
+  await Promise.all([compiler.close(), interpreter.close()]);
+}
+
+export interface CompiledKernel {
+  readonly name: string;
+  /** Equal for launches that share one compiled kernel. */
+  readonly hash: string;
+  readonly programs: number;
+  readonly warps: number;
+  readonly stages: number;
+  /** For each thread. Spilled registers go to the stack. */
+  readonly registers: number;
+  readonly stackBytes: number;
+  readonly sharedBytes: number;
+  /** How often each PTX instruction that moves global memory or multiplies matrices appears. */
+  readonly instructions: Readonly<Record<string, number>>;
+}
+
+export interface CallOutline {
+  readonly layouts: Readonly<Record<string, { readonly dtype: DType; readonly shape: readonly number[] }>>;
+  readonly params: Readonly<Record<string, Scalar>>;
+}
+
+/** Compiles for a target, with no GPU, the kernels that a call on dense tensors would launch from a package. */
+export function compileCall(
+  folder: string,
+  spec: Spec,
+  call: CallOutline,
+  target: GpuTarget,
+): Promise<CompiledKernel[]> {
+  return compiler.call(BRIDGE, "compile_only", {
+    folder,
+    module: kernelModuleName(spec),
+    layouts: call.layouts,
+    params: pythonParams(call.params),
+    capability: target.capability,
+    shared_bytes: target.sharedMemoryBytes,
+  });
+}
