@@ -15,7 +15,7 @@ import { type Draw, drawOf, drawTensor, drawValues, obstacle } from "./draws.ts"
 import { argumentDraws, type Sampling } from "./infer.ts";
 import { Random } from "./random.ts";
 import { flatShape, type Scope } from "./scope.ts";
-import { estimateWork } from "./work.ts";
+import { type Costing, estimateWork } from "./work.ts";
 
 /** Its `params` are complete. */
 export interface Case extends Scope, Sampling {
@@ -51,14 +51,18 @@ export interface Footprint {
   readonly work: number;
 }
 
-export function footprint(chosen: Case): Footprint {
+export interface Budget extends Footprint {
+  readonly costing?: Costing;
+}
+
+export function footprint(chosen: Case, costing: Costing = "written"): Footprint {
   const ceilings = argumentDraws(chosen, chosen).map(([{ name }, { columns }]): [string, number] => [
     name,
     columns.reduce((highest, values) => Math.max(highest, ...values), 0),
   ]);
   return {
     elements: chosen.operator.tensors.reduce((total, tensor) => total + elementCount(flatShape(chosen, tensor)), 0),
-    work: estimateWork(chosen, new Map(ceilings)),
+    work: estimateWork(chosen, costing, new Map(ceilings)),
   };
 }
 

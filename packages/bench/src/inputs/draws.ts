@@ -3,7 +3,7 @@
 import { allocateTensor, type DType, elementCount, type Sampler, storeValues, type Tensor } from "@einkorn/spec";
 import type { Random } from "./random.ts";
 import { numberOf, type Scope } from "./scope.ts";
-import { subterms } from "./terms.ts";
+import { allTerms } from "./terms.ts";
 
 export interface Draw {
   readonly kind: Sampler["draw"];
@@ -27,7 +27,7 @@ function rowLength(shape: readonly number[]): number {
 }
 
 export function drawOf(scope: Scope, sampler: Sampler, shape: readonly number[]): Draw {
-  const varies = sampler.arguments.flatMap(subterms).some((term) => term.kind === "index");
+  const varies = sampler.arguments.flatMap(allTerms).some((term) => term.kind === "index");
   const columns = Array.from({ length: varies ? rowLength(shape) : 1 }, (_, column) =>
     sampler.arguments.map((term) => numberOf(scope, term, column)),
   );

@@ -4,7 +4,7 @@ import { DTYPES, integerRange, type Operator, type Spec, type TensorDeclaration,
 import { type Draw, drawOf, plainDraw } from "./draws.ts";
 import { type IntegerUse, integerUses } from "./limits.ts";
 import { calleeScope, flatShape, type Scope } from "./scope.ts";
-import { argumentTensors, declarationOf, isFloat, statementTerms, subterms } from "./terms.ts";
+import { allTerms, argumentTensors, declarationOf, isFloat, statementTerms } from "./terms.ts";
 
 export type Sampling = Pick<Spec, "samplers" | "callees">;
 
@@ -28,7 +28,7 @@ function positiveArguments(operator: Operator): Set<string> {
     else if (term.kind === "convert") follow(term.operand);
     else if (term.kind === "reduce") follow(term.body);
   };
-  for (const term of statementTerms(operator).flatMap(subterms)) {
+  for (const term of statementTerms(operator).flatMap(allTerms)) {
     if (term.kind !== "apply") continue;
     if (NEEDS_POSITIVE.has(term.op)) follow(term.operands[0]);
     if (DIVIDES.has(term.op)) follow(term.operands[1]);

@@ -4,9 +4,9 @@
  * bounds `n // P` and so `n`, and that bounds `lengths`.
  */
 
-import type { Clause, Term } from "@einkorn/spec";
+import { type Clause, clauseTerms, subterms, type Term } from "@einkorn/spec";
 import { flatShape, isStatic, numberOf, type Scope } from "./scope.ts";
-import { children, clauseTerms, declarationOf } from "./terms.ts";
+import { declarationOf } from "./terms.ts";
 
 export interface IntegerUse {
   /** Every value must be less. */
@@ -55,7 +55,7 @@ class LimitFinder {
       return;
     }
     if (term.kind === "read") this.subscripts(term.name, term.indices, limits);
-    else for (const child of children(term)) this.visit(child, limits);
+    else for (const child of subterms(term)) this.visit(child, limits);
   }
 
   subscripts(name: string, indices: readonly Term[], limits: IndexLimits, role?: Role): void {

@@ -6,10 +6,11 @@ import {
   type Operator,
   resolveShapes,
   type Scalar,
+  subterms,
   type TensorDeclaration,
   type Term,
 } from "@einkorn/spec";
-import { children, declarationOf } from "./terms.ts";
+import { declarationOf } from "./terms.ts";
 
 export type Sizes = Readonly<Record<string, number>>;
 export type Params = Readonly<Record<string, Scalar>>;
@@ -49,7 +50,7 @@ export function isStatic(operator: Operator, term: Term): boolean {
       verdict = definition?.indices.length === 0 && isStatic(operator, definition.value);
     } else {
       const varies = term.kind === "index" || term.kind === "reduce" || term.kind === "argsort";
-      verdict = !varies && children(term).every((child) => isStatic(operator, child));
+      verdict = !varies && subterms(term).every((child) => isStatic(operator, child));
     }
     verdicts.set(term, verdict);
   }

@@ -1,12 +1,12 @@
 /** Finds sizes that an operator accepts and its samplers can fill, as near as possible to those wished for. */
 
 import { convertScalar, DTYPES, EinkornError, type Operator, type Scalar, type Spec } from "@einkorn/spec";
-import { type Case, describeSizes, drawParam, type Footprint, footprint } from "./case.ts";
+import { type Budget, type Case, describeSizes, drawParam, footprint } from "./case.ts";
 import { obstacle } from "./draws.ts";
 import { argumentDraws } from "./infer.ts";
 import type { Random } from "./random.ts";
 import { calleeScope, checkedScope, flatShape, type Params, type Scope, type Sizes, scalarOf } from "./scope.ts";
-import { isFloat, subterms } from "./terms.ts";
+import { allTerms, isFloat } from "./terms.ts";
 
 export interface Search {
   readonly spec: Spec;
@@ -33,6 +33,11 @@ export function freeNames({ spec, operator, params }: Pick<Search, "spec" | "ope
 export function pointOf(search: Search, chosen: Case): Sizes {
   const values = { ...chosen.params, ...chosen.sizes };
   return Object.fromEntries(freeNames(search).map((name) => [name, Number(values[name])]));
+}
+
+/** Orders points by how large they are. */
+export function volume(point: Sizes): number {
+  return Object.values(point).reduce((product, size) => product * (size + 1), 1);
 }
 
 function paramsAt(search: Search, sizes: Sizes, point: Sizes): Params {
@@ -84,11 +89,11 @@ function mentionedNumbers(operator: Operator): number[] {
     ...operator.tensors.flatMap(({ shape }) => shape),
     ...operator.params.flatMap(({ fallback }) => fallback ?? []),
   ];
-  const own = terms.flatMap(subterms).flatMap((term) => (term.kind === "literal" ? Math.abs(Number(term.value)) : []));
+  const own = terms.flatMap(allTerms).flatMap((term) => (term.kind === "literal" ? Math.abs(Number(term.value)) : []));
   return [...own, ...operator.calls.flatMap(({ callee }) => mentionedNumbers(callee))].filter(Number.isSafeInteger);
 }
 
-/** Points that differ from `point` in one name, nearest first. */
+/** Points that differ from `point` in one name, nearest first. A size of 1, or one equal to another, tests less. */
 function neighbours(search: Search, point: Sizes): Sizes[] {
   const values = Object.values(point);
   const literals = [...new Set([2, ...mentionedNumbers(search.operator)])];
@@ -100,7 +105,7 @@ function neighbours(search: Search, point: Sizes): Sizes[] {
     const near = [value - 1, value + 1, value + 2, ...literals.map((literal) => literal + 1), ...landmarks];
     const targets = [...new Set([...near, ...multiples])].filter((target) => target > 0 && target !== value);
     const distance = (target: number): number =>
-      Math.abs(Math.log((target + 1) / (value + 1))) + (target === 1 ? 1 : 0);
+      Math.abs(Math.log((target + 1) / (value + 1))) + (target === 1 || values.includes(target) ? 1 : 0);
     return targets.map((target) => ({ name, target, distance: distance(target) }));
   });
   return moves
@@ -122,8 +127,8 @@ export function fitSizes(search: Search, wish: Sizes): Case | undefined {
   return outcome;
 }
 
-export function withinBudget(chosen: Case, budget: Footprint): boolean {
-  const { elements, work } = footprint(chosen);
+export function withinBudget(chosen: Case, budget: Budget): boolean {
+  const { elements, work } = footprint(chosen, budget.costing);
   return elements <= budget.elements && work <= budget.work;
 }
 
@@ -131,10 +136,31 @@ export interface Growth {
   readonly names: readonly string[];
   /** The values that a size climbs through. */
   readonly ladder: readonly number[];
-  readonly budget: Footprint;
-  /** How many of the names, in random order, climb in each round. The others wait until these have stopped. */
-  readonly together: number;
+  readonly budget: Budget;
   readonly random: Random;
+}
+
+/** Moves one size up to about `value`, and the others only if it cannot move without them. */
+function raise(search: Search, point: Sizes, name: string, value: number): Case | undefined {
+  const wish = { ...point, [name]: value };
+  const alone = fitSizes({ ...search, pinned: Object.keys(point).filter((other) => other !== name) }, wish);
+  return alone && pointOf(search, alone)[name] > point[name] ? alone : fitSizes({ ...search, pinned: [name] }, wish);
+}
+
+/** Halves the largest size that can be halved, until the case is within the budget. */
+export function reduceSizes(search: Search, start: Sizes, budget: Budget): Case | undefined {
+  let best = fitSizes(search, start);
+  while (best && !withinBudget(best, budget)) {
+    const point = pointOf(search, best);
+    const largestFirst = Object.keys(point).sort((one, other) => point[other] - point[one]);
+    best = undefined;
+    for (const name of largestFirst) {
+      best = fitSizes({ ...search, pinned: [name] }, { ...point, [name]: Math.ceil(point[name] / 2) });
+      if (best && volume(pointOf(search, best)) < volume(point)) break;
+      best = undefined;
+    }
+  }
+  return best;
 }
 
 /** Raises sizes step by step, until any further step would pass the budget. */
@@ -143,11 +169,10 @@ export function growSizes(search: Search, start: Case, growth: Growth): Case {
   let climbing = growth.random.shuffle([...growth.names]);
   const reached = new Map<string, number>();
   while (climbing.length > 0) {
-    for (const name of climbing.slice(0, growth.together)) {
+    for (const name of climbing) {
       const point = pointOf(search, best);
       const rung = growth.ladder.find((value) => value > Math.max(point[name], reached.get(name) ?? 0));
-      const wish = { ...point, [name]: rung ?? 0 };
-      const next = rung && (fitSizes({ ...search, pinned: [name] }, wish) ?? fitSizes(search, wish));
+      const next = rung && raise(search, point, name, rung);
       reached.set(name, rung ?? Infinity);
       if (next && withinBudget(next, growth.budget)) best = next;
       else climbing = climbing.filter((other) => other !== name);

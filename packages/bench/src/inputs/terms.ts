@@ -1,41 +1,22 @@
 /** Small questions about the terms of an operator. */
 
-import { type Clause, DTYPES, type DType, type Operator, type TensorDeclaration, type Term } from "@einkorn/spec";
+import {
+  clauseTerms,
+  DTYPES,
+  type DType,
+  type Operator,
+  subterms,
+  type TensorDeclaration,
+  type Term,
+} from "@einkorn/spec";
 
 export function isFloat(dtype: DType): boolean {
   return DTYPES[dtype].kind === "float";
 }
 
-export function clauseTerms(clauses: readonly Clause[]): Term[] {
-  return clauses.flatMap((clause) => (clause.kind === "for" ? [clause.start, clause.stop] : [clause.condition]));
-}
-
-export function children(term: Term): readonly Term[] {
-  switch (term.kind) {
-    case "literal":
-    case "index":
-    case "size":
-    case "param":
-      return [];
-    case "read":
-      return term.indices;
-    case "apply":
-      return term.operands;
-    case "select":
-      return [term.condition, term.ifTrue, term.ifFalse];
-    case "convert":
-    case "bitcast":
-      return [term.operand];
-    case "reduce":
-      return [...clauseTerms(term.clauses), term.body];
-    case "argsort":
-      return [...clauseTerms(term.clauses), term.body, term.rank];
-  }
-}
-
 /** The term itself and everything within it. Definitions are not followed. */
-export function subterms(term: Term): Term[] {
-  return [term, ...children(term).flatMap(subterms)];
+export function allTerms(term: Term): Term[] {
+  return [term, ...subterms(term).flatMap(allTerms)];
 }
 
 /** The terms of the statements that give `name` its value, or of all statements. */

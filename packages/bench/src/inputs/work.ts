@@ -3,12 +3,29 @@
  * value of its indices. It only serves to keep chosen sizes within a budget.
  */
 
-import { type Clause, elementCount, type Term } from "@einkorn/spec";
+import { type Clause, elementCount, subterms, type Term } from "@einkorn/spec";
 import { calleeScope, flatShape, isStatic, numberOf, type Scope } from "./scope.ts";
-import { children, declarationOf } from "./terms.ts";
+import { allTerms, declarationOf } from "./terms.ts";
 
 /** How many values each index in scope takes. */
 type Extents = ReadonlyMap<string, number>;
+
+/** `written` counts every loop in full. `least` counts a prefix reduction, or one filtered on a key, as one pass. */
+export type Costing = "written" | "least";
+
+/** The outer index over all of whose values one pass can compute the reduction, if there is one. */
+function sharedIndex(clauses: readonly Clause[], body: readonly Term[], outer: Extents): string | undefined {
+  const indicesOf = (terms: readonly Term[]): string[] =>
+    terms.flatMap(allTerms).flatMap((term) => (term.kind === "index" ? term.name : []));
+  const bounds = clauses.flatMap((clause): readonly Term[] => {
+    if (clause.kind === "for") return allTerms(clause.stop).some(({ kind }) => kind === "read") ? [] : [clause.stop];
+    const { condition } = clause;
+    return condition.kind === "apply" && condition.op === "eq"
+      ? condition.operands.filter(({ kind }) => kind === "index")
+      : [];
+  });
+  return indicesOf(bounds).find((index) => outer.has(index) && !indicesOf(body).includes(index));
+}
 
 class WorkCounter {
   /** For each definition that is read, how many values each of its indices takes. */
@@ -18,6 +35,7 @@ class WorkCounter {
   constructor(
     private readonly scope: Scope,
     private readonly ceilings: ReadonlyMap<string, number>,
+    private readonly costing: Costing,
   ) {}
 
   /** About the highest value of an integer term. */
@@ -26,7 +44,7 @@ class WorkCounter {
     if (isStatic(operator, term)) return Math.abs(numberOf(this.scope, term));
     if (term.kind === "index") return (extents.get(term.name) ?? 1) - 1;
     if (term.kind === "read") return this.ceilings.get(term.name) ?? Math.max(1, ...Object.values(sizes));
-    const parts = children(term).map((child) => this.highest(child, extents));
+    const parts = subterms(term).map((child) => this.highest(child, extents));
     if (term.kind !== "apply") return Math.max(...parts);
     if (term.op === "add") return parts[0] + parts[1];
     if (term.op === "mul") return parts[0] * parts[1];
@@ -46,7 +64,8 @@ class WorkCounter {
   loops(clauses: readonly Clause[], outer: Extents, body: readonly Term[]): number {
     const extents = new Map(outer);
     const terms = [...body];
-    let trips = 1;
+    const shared = this.costing === "least" ? sharedIndex(clauses, body, outer) : undefined;
+    let trips = 1 / Math.max(outer.get(shared ?? "") ?? 1, 1);
     for (const clause of clauses) {
       if (clause.kind === "if") {
         terms.push(clause.condition);
@@ -66,7 +85,7 @@ class WorkCounter {
     if (term.kind === "reduce" || term.kind === "argsort") return this.loops(term.clauses, extents, [term.body]);
     if (term.kind === "read") this.reach(term.name, term.indices, extents);
     const own = term.kind === "read" || term.kind === "apply" ? 1 : 0;
-    return children(term).reduce((total, child) => total + this.steps(child, extents), own);
+    return subterms(term).reduce((total, child) => total + this.steps(child, extents), own);
   }
 
   /** Counts every statement once, and widens the domains of what they read. */
@@ -89,12 +108,16 @@ class WorkCounter {
 const PASSES = 4;
 
 /** `ceilings` holds the highest value of each integer argument. */
-export function estimateWork(scope: Scope, ceilings: ReadonlyMap<string, number> = new Map()): number {
-  const counter = new WorkCounter(scope, ceilings);
+export function estimateWork(
+  scope: Scope,
+  costing: Costing,
+  ceilings: ReadonlyMap<string, number> = new Map(),
+): number {
+  const counter = new WorkCounter(scope, ceilings, costing);
   let total = counter.pass();
   for (let pass = 1; pass < PASSES && counter.grew; pass++) {
     counter.grew = false;
     total = counter.pass();
   }
-  return scope.operator.calls.reduce((sum, call) => sum + estimateWork(calleeScope(scope, call)), total);
+  return scope.operator.calls.reduce((sum, call) => sum + estimateWork(calleeScope(scope, call), costing), total);
 }

@@ -9,7 +9,7 @@ import {
   type TypeBinding,
   type Workload,
 } from "@einkorn/spec";
-import { type Case, describeSizes, drawParam, type Footprint } from "./case.ts";
+import { type Budget, type Case, describeSizes, drawParam } from "./case.ts";
 import { Random } from "./random.ts";
 import { checkedScope, type Params } from "./scope.ts";
 import { freeNames, growSizes, pointOf, type Search, smallCase } from "./sizes.ts";
@@ -19,9 +19,9 @@ type Device = Workload["device"];
 const USUAL_TYPE = { cpu: "f32", gpu: "bf16" } as const;
 
 /** For an operator without workloads: past the caches, and some milliseconds of work at most. */
-const DEFAULT_BUDGET: Record<Device, Footprint> = {
-  cpu: { elements: 2 ** 23, work: 2 ** 31 },
-  gpu: { elements: 2 ** 27, work: 2 ** 38 },
+const DEFAULT_BUDGET: Record<Device, Budget> = {
+  cpu: { elements: 2 ** 23, work: 2 ** 31, costing: "least" },
+  gpu: { elements: 2 ** 27, work: 2 ** 38, costing: "least" },
 };
 
 const POWERS_OF_TWO = Array.from({ length: 25 }, (_, exponent) => 2 ** (exponent + 2));
@@ -58,7 +58,7 @@ function defaultCase(spec: Spec, device: Device, types: TypeBinding): Case {
   const search: Search = { spec, operator, params: {}, drawsDefaults: false, seed: 0, pinned: [] };
   const random = new Random(spec.name);
   const names = freeNames(search);
-  const growth = { names, ladder: POWERS_OF_TWO, budget: DEFAULT_BUDGET[device], together: names.length, random };
+  const growth = { names, ladder: POWERS_OF_TWO, budget: DEFAULT_BUDGET[device], random };
   const grown = growSizes(search, smallCase(search, random), growth);
   return { ...grown, name: label(operator, pointOf(search, grown)) };
 }

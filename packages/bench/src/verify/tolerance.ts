@@ -1,7 +1,7 @@
 /** How far a right result may lie from the reference. */
 
 import { DTYPES, type DType, isNarrowFloat, type Operator, type Spec, type Term } from "@einkorn/spec";
-import { declarationOf, isFloat, statementTerms, subterms } from "../inputs/terms.ts";
+import { allTerms, declarationOf, isFloat, statementTerms } from "../inputs/terms.ts";
 
 /** An element passes when `|got - want| <= relative * |want| + ofRow * (the root mean square of its row)`. */
 export interface Tolerance {
@@ -40,7 +40,7 @@ function noteTerm(term: Term, lineage: Lineage): void {
   if (term.kind === "convert" && isNarrowFloat(term.to) && term.operand.kind !== "read") lineage.roundings.add(term.to);
   if (term.kind === "reduce" && (term.op === "sum" || term.op === "prod")) {
     lineage.roundings.add(term.type);
-    lineage.hasProductSum ||= subterms(term.body).some((part) => part.kind === "apply" && part.op === "mul");
+    lineage.hasProductSum ||= allTerms(term.body).some((part) => part.kind === "apply" && part.op === "mul");
   }
 }
 
@@ -53,7 +53,7 @@ function trace(operator: Operator, name: string, lineage: Lineage, seen = new Se
   else if (declared && !isResult && isFloat(declared.dtype)) lineage.roundings.add(declared.dtype);
   const adds = operator.writes.some(({ target, mode }) => target === name && mode === "add");
   if (declared && adds && isFloat(declared.dtype)) lineage.roundings.add(DTYPES[declared.dtype].widened);
-  for (const term of statementTerms(operator, name).flatMap(subterms)) {
+  for (const term of statementTerms(operator, name).flatMap(allTerms)) {
     noteTerm(term, lineage);
     if (term.kind === "read") trace(operator, term.name, lineage, seen);
   }

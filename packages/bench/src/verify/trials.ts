@@ -1,11 +1,21 @@
 /** Plans the calls that verification makes: sizes, params and layouts where kernels tend to go wrong. */
 
-import { EinkornError, type Operator, type Spec } from "@einkorn/spec";
+import { EinkornError, type Operator, type Spec, type Term, type Workload } from "@einkorn/spec";
 import type { Case, Footprint } from "../inputs/case.ts";
 import { Random } from "../inputs/random.ts";
-import { fitSizes, freeNames, growSizes, pointOf, type Search, smallCase, withinBudget } from "../inputs/sizes.ts";
+import {
+  fitSizes,
+  freeNames,
+  growSizes,
+  pointOf,
+  reduceSizes,
+  type Search,
+  smallCase,
+  withinBudget,
+} from "../inputs/sizes.ts";
+import { allTerms } from "../inputs/terms.ts";
 import { LAYOUTS, type Layout } from "../inputs/views.ts";
-import { declaredCase } from "../inputs/workloads.ts";
+import { declaredCase, usualTypes } from "../inputs/workloads.ts";
 
 export type Effort = "quick" | "full";
 
@@ -25,8 +35,8 @@ export interface Trial {
 }
 
 const BUDGETS: Record<Effort, Footprint> = {
-  quick: { elements: 40_000, work: 1_000_000 },
-  full: { elements: 400_000, work: 12_000_000 },
+  quick: { elements: 40_000, work: 2_000_000 },
+  full: { elements: 400_000, work: 16_000_000 },
 };
 
 /** Primes just past the usual tile sizes, so that each leaves a remainder. */
@@ -90,20 +100,56 @@ class Planner {
     this.add(purpose, search, this.trials.length === 0 ? (chosen ?? this.start) : chosen, arrangements);
   }
 
-  grown(
-    purpose: string,
-    names: readonly string[],
-    ladder: readonly number[],
-    budget: Footprint,
-    together: number,
-  ): void {
+  /** Some sizes climb a ladder, while the others stay as small as they can without all being 1. */
+  grown(purpose: string, names: readonly string[], ladder: readonly number[], budget: Footprint): void {
     const search = this.nextSearch();
-    const smallest = ladder === ALIGNED ? Object.fromEntries(this.names.map((name) => [name, 2])) : {};
-    const start = fitSizes(search, { ...pointOf(search, this.start), ...smallest });
-    const chosen = start && growSizes(search, start, { names, ladder, budget, together, random: this.random });
-    const strided = LAYOUTS[1 + (this.trials.length % (LAYOUTS.length - 1))];
-    this.add(purpose, search, chosen, ["dense", strided]);
+    const least = this.names.map((name) => [name, ladder === ALIGNED ? 2 : this.random.pick([1, 2, 2, 3, 4])]);
+    const start = fitSizes(search, Object.fromEntries(least)) ?? fitSizes(search, pointOf(search, this.start));
+    const chosen = start && growSizes(search, start, { names, ladder, budget, random: this.random });
+    this.add(purpose, search, chosen, this.denseAndStrided());
   }
+
+  /** Keeps the short axes and the flags of a workload, which often choose the kernel that is timed. */
+  likeWorkload(workload: Workload, budget: Footprint): void {
+    const model = declaredCase(this.spec, workload, this.operator.types);
+    const flags = this.operator.params.filter(({ dtype }) => dtype === "bool");
+    const params = Object.fromEntries(flags.map(({ name }) => [name, model.params[name]]));
+    const search = { ...this.nextSearch(), params };
+    this.add(
+      "a workload, cut down",
+      search,
+      reduceSizes(search, pointOf(search, model), budget),
+      this.denseAndStrided(),
+    );
+  }
+
+  private denseAndStrided(): Arrangement[] {
+    return ["dense", LAYOUTS[1 + (this.trials.length % (LAYOUTS.length - 1))]];
+  }
+}
+
+/** A size that reaches this in a workload is likely to be cut into tiles. */
+const TILED_FROM = 64;
+
+function mentions(terms: readonly Term[], name: string): boolean {
+  return terms.flatMap(allTerms).some((term) => "name" in term && term.name === name);
+}
+
+/**
+ * The sizes that are worth growing together, since the budget does not reach far for all: those that are long in a
+ * workload, or else those of the last two axes of a tensor. A size that divides another stays small.
+ */
+function tiledNames(spec: Spec, operator: Operator, names: readonly string[]): string[] {
+  const conditions = operator.requires.flatMap(({ condition }) => allTerms(condition));
+  const divisors = conditions.flatMap((term) => (term.kind === "apply" && term.op === "mod" ? term.operands[1] : []));
+  const candidates = names.filter((name) => !mentions(divisors, name));
+  if (spec.workloads.length === 0) {
+    const lastAxes = operator.tensors.flatMap(({ shape }) => shape.slice(-2));
+    return candidates.filter((name) => mentions(lastAxes, name));
+  }
+  const longest = (name: string): number => Math.max(...spec.workloads.map(({ sizes }) => sizes[name] ?? 0));
+  const longestFirst = candidates.sort((one, other) => longest(other) - longest(one));
+  return longestFirst.filter((name, rank) => rank < 3 || (rank < 4 && longest(name) >= TILED_FROM));
 }
 
 function share({ elements, work }: Footprint, parts: number): Footprint {
@@ -123,19 +169,27 @@ export function planTrials(spec: Spec, operator: Operator, effort: Effort, thoro
     all(() => 1),
     ["dense", "gapped"],
   );
-  planner.grown("several tiles and a remainder", names, RAGGED, share(budget, thorough ? 1 : 3), names.length);
-  planner.grown("whole tiles", names, ALIGNED, share(budget, 3), names.length);
+  const tiled = tiledNames(spec, operator, names);
+  planner.grown("several tiles and a remainder", tiled, RAGGED, share(budget, thorough ? 1 : 3));
+  planner.grown("whole tiles", tiled, ALIGNED, share(budget, 3));
+  const devices = spec.workloads.map(({ device }) => device);
+  for (const [at, workload] of spec.workloads.entries()) {
+    const isUsual = JSON.stringify(usualTypes(spec, workload.device)) === JSON.stringify(operator.types);
+    if (isUsual && (effort === "full" || devices.indexOf(workload.device) === at))
+      planner.likeWorkload(workload, budget);
+  }
   if (!thorough) return planner.trials;
   for (const name of names) planner.around("an empty axis", { [name]: 0 }, ["dense"]);
   if (effort === "quick") return planner.trials;
-  for (const name of names) planner.grown("one long axis", [name], RAGGED, share(budget, 4), 1);
+  for (const name of names) planner.grown("one long axis", [name], RAGGED, share(budget, 8));
   for (let round = 0; round < 3; round++) {
     planner.around(
       "sizes of 1 among others",
       all(() => random.pick([1, 1, 2, 3, 9])),
       ["mixed"],
     );
-    planner.grown("two long axes", names, RAGGED.slice(0, 7), share(budget, 2), 2);
+    if (names.length > 2)
+      planner.grown("several long axes", random.shuffle([...names]).slice(0, 2 + round), RAGGED, share(budget, 2));
   }
   return planner.trials;
 }

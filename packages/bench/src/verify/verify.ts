@@ -3,7 +3,7 @@
 import { ArgumentError, EinkornError, type Operator, RunError, type Spec, type TypeBinding } from "@einkorn/spec";
 import { describeSizes } from "../inputs/case.ts";
 import type { Sizes } from "../inputs/scope.ts";
-import { fitSizes, pointOf } from "../inputs/sizes.ts";
+import { fitSizes, pointOf, volume } from "../inputs/sizes.ts";
 import { usualTypes } from "../inputs/workloads.ts";
 import { typicalScale } from "./compare.ts";
 import { type Fault, type Leniency, Problem, type Runner, type Verdict } from "./judge.ts";
@@ -69,7 +69,6 @@ async function judged(problem: Problem, subject: Subject, layout: Arrangement): 
 function* smallerTrials(trial: Trial): Generator<Trial> {
   const search = { ...trial.search, pinned: [] };
   const point = pointOf(search, trial.chosen);
-  const volume = (sizes: Sizes): number => Object.values(sizes).reduce((product, size) => product * (size + 1), 1);
   for (const smaller of [() => 1, (size: number) => size >> 1, (size: number) => size - 1]) {
     for (const [name, size] of Object.entries(point)) {
       const chosen = size > 1 ? fitSizes(search, { ...point, [name]: smaller(size) }) : undefined;
