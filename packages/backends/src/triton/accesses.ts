@@ -6,7 +6,7 @@ import { atom, call, infix, wrapped } from "../python/expression.ts";
 import { type Box, type BoxSide, boxOf } from "../tile-machine/boxes.ts";
 import { rereadBuffers, type StatementOf } from "../tile-machine/facts.ts";
 import type { Tile } from "./scope.ts";
-import { ATOMICS } from "./spelling.ts";
+import { ATOMICS, EVICTION_POLICIES } from "./spelling.ts";
 import { aligned, combined, conjunction, joined, tile, typed } from "./tiles.ts";
 import type { ValuePrinter } from "./values.ts";
 
@@ -84,6 +84,7 @@ export function printLoad(access: Access, values: ValuePrinter): Tile {
   const axes = axesOfAccess(access);
   const args = pointerArguments(access, axes, values);
   if (args.length > 1) args.push(DTYPES[dtype].kind === "float" ? "other=0.0" : "other=0");
+  if (access.reuse) args.push(`eviction_policy="${EVICTION_POLICIES[access.reuse]}"`);
   const hint = `${name}_${axes.length > 0 ? "tile" : "value"}`;
   return { ...tile(scope.assignCall(hint, "tl.load", args), axes), stored: dtype };
 }
@@ -99,6 +100,7 @@ export function printStore({ access, axes, value, op }: StatementOf<"store">, va
   }
   // Lanes may meet even where programs do not, so every combining store is atomic.
   const callee = op === "set" ? "tl.store" : ATOMICS[op];
-  const [pointers, ...mask] = pointerArguments(access, axes, values);
-  scope.lines.push(...wrapped(`${callee}(`, [pointers, aligned(element, axes).text, ...mask], ")"));
+  const [pointers, ...options] = pointerArguments(access, axes, values);
+  if (access.reuse && op === "set") options.push(`eviction_policy="${EVICTION_POLICIES[access.reuse]}"`);
+  scope.lines.push(...wrapped(`${callee}(`, [pointers, aligned(element, axes).text, ...options], ")"));
 }

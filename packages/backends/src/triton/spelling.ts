@@ -86,6 +86,8 @@ export const COMBINERS: Readonly<Record<Combiner, { reduce: string; pair?: strin
   all: { reduce: "ek.every", pair: "ek.minimum", sign: "&" },
 };
 
+export const EVICTION_POLICIES = { soon: "evict_last", never: "evict_first" } as const;
+
 export const ATOMICS = { sum: "ek.atomic_add", max: "ek.atomic_max", min: "ek.atomic_min" } as const;
 
 /** Names that a kernel's text uses, and the options of a launch, which share a namespace with its parameters. */

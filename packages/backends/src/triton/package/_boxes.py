@@ -20,12 +20,11 @@ def _box_corner(
     """
     VECTOR: tl.constexpr = 128 // box.dtype.primitive_bitwidth
     if len(box.block_shape) == 3:
-        corner = (tl.cast(offset // VECTOR, tl.int32), tl.cast(start, tl.int32), tl.cast(column, tl.int32))
+        return (tl.cast(offset // VECTOR, tl.int32), tl.cast(start, tl.int32), tl.cast(column, tl.int32))
     else:
         count = tl.minimum(tl.maximum(stop - start, 0), box.block_shape[2])
         past_end = tl.cast((offset + (start + count) * stride) // VECTOR, tl.int32)
-        corner = (CLIP, tl.maximum(past_end, 0), -count.to(tl.int32) + CLIP, tl.cast(column, tl.int32))
-    return corner
+        return (CLIP, tl.maximum(past_end, 0), -count.to(tl.int32) + CLIP, tl.cast(column, tl.int32))
 
 
 @triton.jit

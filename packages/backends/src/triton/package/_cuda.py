@@ -22,7 +22,7 @@ ENCODINGS_KEPT = 64
 DIRECT = triton.__version__.startswith("3.6.")
 """Whether the arguments of Triton's own C launcher are known. Otherwise launches go through its public interface."""
 
-compiled_kernels: dict[object, Any] = {}
+_compiled: dict[object, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -34,29 +34,35 @@ class Gpu:
 
 @functools.cache
 def describe_gpu(index: int) -> Gpu:
-    properties = torch.cuda.get_device_properties(index)
+    properties: Any = torch.cuda.get_device_properties(index)
     return Gpu(properties.major * 10 + properties.minor, properties.shared_memory_per_block_optin, index)
+
+
+def variant_of(launch: Launch, parameters: list[Parameter]) -> object:
+    """All that a compiled kernel assumes of its launch."""
+    known = tuple(repr(p.value) if p.type == "constexpr" else (p.type, p.multiple_of) for p in parameters)
+    return launch.kernel.fn, known, launch.warps, launch.stages
 
 
 def _compile(launch: Launch, parameters: list[Parameter], gpu: Gpu, follows: bool) -> Any:
     """Triton is told all that it may assume, and so never specialises on a length by itself."""
-    constants = {(at,): p.value for at, p in enumerate(parameters) if p.type == "constexpr"}
-    multiples = {(at,): [["tt.divisibility", p.multiple_of]] for at, p in enumerate(parameters) if p.multiple_of > 1}
-    signature = {name: p.type for name, p in zip(launch.kernel.arg_names, parameters, strict=True)}
-    options = {
-        "num_warps": launch.warps,
-        "num_stages": launch.stages,
-        "debug": launch.checks,
-        "sanitize_overflow": False,
-        "enable_fp_fusion": True,
-        "enable_reflect_ftz": False,
-        "launch_pdl": follows and launch.chained,
-    }
-    key = (launch.kernel.fn, gpu, repr((signature, constants, multiples, options)))
-    if key not in compiled_kernels:
-        source = ASTSource(launch.kernel, signature, constants, multiples)
-        compiled_kernels[key] = triton.compile(source, GPUTarget("cuda", gpu.capability, 32), options)
-    return compiled_kernels[key]
+    key = (variant_of(launch, parameters), gpu, follows)
+    if key not in _compiled:
+        signature = {name: p.type for name, p in zip(launch.kernel.arg_names, parameters, strict=True)}
+        constants = {(at,): p.value for at, p in enumerate(parameters) if p.type == "constexpr"}
+        hints = {(at,): [["tt.divisibility", p.multiple_of]] for at, p in enumerate(parameters) if p.multiple_of > 1}
+        options = {
+            "num_warps": launch.warps,
+            "num_stages": launch.stages,
+            "debug": launch.checks,
+            "sanitize_overflow": False,
+            "enable_fp_fusion": True,
+            "enable_reflect_ftz": False,
+            "launch_pdl": follows and launch.chained,
+        }
+        source = ASTSource(launch.kernel, signature, constants, hints)
+        _compiled[key] = triton.compile(source, GPUTarget("cuda", gpu.capability, 32), options)
+    return _compiled[key]
 
 
 def _leaner_forms(launch: Launch) -> Iterator[Launch]:

@@ -1,0 +1,3 @@
+import { testPackage } from "./checks.ts";
+
+testPackage("cpu", []);
