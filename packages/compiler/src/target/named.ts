@@ -1,6 +1,7 @@
 /** The targets that a user can name. */
 
 import { EinkornError } from "@einkorn/spec";
+import { CPU_TARGETS } from "./cpus.ts";
 import { detectHost } from "./host.ts";
 import type { GpuTarget, Target } from "./target.ts";
 
@@ -17,6 +18,7 @@ const H100: GpuTarget = {
 
 const TARGETS = new Map<string, () => Target>([
   ["host", detectHost],
+  ...CPU_TARGETS.map((target): [string, () => Target] => [target.name, () => target]),
   ["h100", () => H100],
 ]);
 

@@ -1,0 +1,165 @@
+/** Calls a built library from this process. The library checks the arguments; here they are only laid out for it. */
+
+import { join } from "node:path";
+import {
+  ArgumentError,
+  type Arguments,
+  allocateTensor,
+  checkView,
+  DTYPES,
+  type DType,
+  EinkornError,
+  RunError,
+  type Scalar,
+  type Spec,
+  type Tensor,
+} from "@einkorn/spec";
+import type { Loaded } from "../provider.ts";
+import { passedTensors } from "./print-operator.ts";
+import { LIBRARY } from "./tree.ts";
+
+/** The layouts of einkorn.h, in bytes. */
+const MAX_RANK = 32;
+const TENSOR = { data: 0, dtype: 8, rank: 12, shape: 16, strides: 16 + 8 * MAX_RANK, bytes: 16 + 16 * MAX_RANK };
+const SCALAR = { kind: 0, integer: 8, real: 16, bytes: 24 };
+const MESSAGE_BYTES = 1024;
+const [BAD_ARGUMENT, FAULT] = [1, 2];
+/** In the order of einkorn_dtype. */
+const DTYPE_CODES = Object.keys(DTYPES) as DType[];
+
+type Entry = (operator: unknown, tensors: bigint, params: bigint, error: bigint) => number;
+
+interface Library {
+  readonly operator: unknown;
+  readonly shapes: Entry;
+  readonly run: Entry;
+  readonly address: (array: ArrayBufferView) => bigint;
+}
+
+/** The memory that describes one call. */
+class Frame {
+  private readonly view: DataView;
+  private readonly paramsAt: number;
+  private readonly errorAt: number;
+  private readonly addresses: [bigint, bigint, bigint];
+
+  constructor(
+    private readonly library: Library,
+    tensors: number,
+    params: number,
+  ) {
+    this.paramsAt = tensors * TENSOR.bytes;
+    this.errorAt = this.paramsAt + params * SCALAR.bytes;
+    const bytes = new Uint8Array(this.errorAt + MESSAGE_BYTES);
+    const start = library.address(bytes);
+    this.view = new DataView(bytes.buffer);
+    this.addresses = [start, start + BigInt(this.paramsAt), start + BigInt(this.errorAt)];
+  }
+
+  private setInteger(at: number, value: number): void {
+    this.view.setUint32(at, value >>> 0, true);
+    this.view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);
+  }
+
+  setData(index: number, { data, offset }: Tensor): void {
+    const start = data.length === 0 ? 0 : Number(this.library.address(data));
+    this.setInteger(index * TENSOR.bytes + TENSOR.data, start + offset * data.BYTES_PER_ELEMENT);
+  }
+
+  setTensor(index: number, tensor: Tensor | undefined): void {
+    const at = index * TENSOR.bytes;
+    this.view.setInt32(at + TENSOR.rank, tensor ? tensor.shape.length : -1, true);
+    if (!tensor) return;
+    this.setData(index, tensor);
+    this.view.setInt32(at + TENSOR.dtype, DTYPE_CODES.indexOf(tensor.dtype), true);
+    for (let axis = 0; axis < Math.min(tensor.shape.length, MAX_RANK); axis++) {
+      this.setInteger(at + TENSOR.shape + 8 * axis, tensor.shape[axis]);
+      this.setInteger(at + TENSOR.strides + 8 * axis, tensor.strides[axis]);
+    }
+  }
+
+  setParam(index: number, value: Scalar | undefined): void {
+    const at = this.paramsAt + index * SCALAR.bytes;
+    const real = typeof value === "number" && (!Number.isSafeInteger(value) || Object.is(value, -0));
+    this.view.setInt32(at + SCALAR.kind, value === undefined ? 0 : real ? 2 : 1, true);
+    if (real) this.view.setFloat64(at + SCALAR.real, value, true);
+    else if (value !== undefined) this.view.setBigInt64(at + SCALAR.integer, BigInt(value), true);
+  }
+
+  /** Allocates an output as the library has described it. */
+  allocate(index: number): Tensor {
+    const at = index * TENSOR.bytes;
+    const shape: number[] = [];
+    for (let axis = 0; axis < this.view.getInt32(at + TENSOR.rank, true); axis++) {
+      shape.push(Number(this.view.getBigInt64(at + TENSOR.shape + 8 * axis, true)));
+    }
+    const tensor = allocateTensor(DTYPE_CODES[this.view.getInt32(at + TENSOR.dtype, true)], shape);
+    this.setData(index, tensor);
+    return tensor;
+  }
+
+  invoke(entry: Entry): void {
+    const status = entry(this.library.operator, this.addresses[0], this.addresses[1], this.addresses[2]);
+    if (status === 0) return;
+    const text = Buffer.from(this.view.buffer, this.errorAt);
+    const message = text.toString("utf8", 0, text.indexOf(0));
+    throw new (status === BAD_ARGUMENT ? ArgumentError : status === FAULT ? RunError : EinkornError)(message);
+  }
+}
+
+async function open(folder: string, spec: Spec): Promise<Library> {
+  const { default: koffi } = await import("koffi");
+  try {
+    const library = koffi.load(join(folder, LIBRARY));
+    const entry = (name: string): Entry => library.func(name, "int", ["void *", "uintptr_t", "uintptr_t", "uintptr_t"]);
+    const operator = library.symbol(`einkorn_operator_${spec.name}`, "int");
+    return { operator, shapes: entry("einkorn_shapes"), run: entry("einkorn_run"), address: koffi.address };
+  } catch (error) {
+    throw new EinkornError(
+      `Cannot load the kernels of ${spec.name}: ${(error as Error).message}. Build them for this machine.`,
+    );
+  }
+}
+
+export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> {
+  const library = await open(folder, spec);
+  const declared = passedTensors(spec);
+  const newFrame = (): Frame => new Frame(library, declared.length, spec.params.length);
+  const known = new Set([...declared.filter(({ role }) => role !== "output"), ...spec.params].map(({ name }) => name));
+
+  /** Describes the call in the frame, and gives the tensors that will hold its results. */
+  const describe = (frame: Frame, { tensors, params }: Arguments): Record<string, Tensor> => {
+    const results: Record<string, Tensor> = {};
+    for (const given of [tensors, params]) {
+      for (const name in given) if (!known.has(name)) throw new ArgumentError(`${spec.name} has no argument ${name}.`);
+    }
+    declared.forEach(({ name }, at) => {
+      const tensor = Object.hasOwn(tensors, name) ? tensors[name] : undefined;
+      if (tensor) checkView(name, tensor);
+      frame.setTensor(at, tensor);
+    });
+    spec.params.forEach(({ name }, at) => {
+      frame.setParam(at, Object.hasOwn(params, name) ? params[name] : undefined);
+    });
+    frame.invoke(library.shapes);
+    declared.forEach(({ name, role }, at) => {
+      if (role !== "input") results[name] = role === "output" ? frame.allocate(at) : tensors[name];
+    });
+    return results;
+  };
+
+  const shared = newFrame();
+  return {
+    async call(input) {
+      const results = describe(shared, input);
+      shared.invoke(library.run);
+      return results;
+    },
+    prepare(input) {
+      const frame = newFrame();
+      // The frame holds only addresses, so the function must keep the tensors alive.
+      const held = { frame, tensors: [{ ...input.tensors }, describe(frame, input)] };
+      return () => held.frame.invoke(library.run);
+    },
+  };
+}

@@ -1,0 +1,107 @@
+/* One call of an operator: its arguments as kernels see them, its memory and its threads. */
+#pragma once
+
+#include "einkorn.h"
+
+typedef enum { EK_INPUT, EK_OPTIONAL, EK_INOUT, EK_OUTPUT } ek_role;
+
+typedef struct {
+    const char *name;
+    /* As the spec declares it, for messages. */
+    const char *text;
+    ek_role role;
+    /* A starred axis counts as one. */
+    int rank;
+    /* 0, or a number that all tensors with one starred name share. */
+    int star;
+} ek_declared;
+
+typedef struct {
+    const char *name;
+    bool optional;
+} ek_param;
+
+/* Starred axes are merged, and the last stride is 1. */
+typedef struct {
+    void *data;
+    bool given;
+    /* Whether `data` is to be a dense copy of the caller's tensor. */
+    bool copied;
+    int64_t shape[EINKORN_MAX_RANK];
+    int64_t strides[EINKORN_MAX_RANK];
+} ek_view;
+
+typedef struct ek_call ek_call;
+
+/* One binding of the type variables. `dtypes` has those of the tensors, then those of the params. */
+typedef struct {
+    const einkorn_dtype *dtypes;
+    void (*plan)(ek_call *call);
+} ek_variant;
+
+struct einkorn_operator {
+    const char *name;
+    /* Inputs and inouts come first among the tensors. */
+    int argument_count, tensor_count, param_count, variant_count;
+    const ek_declared *tensors;
+    const ek_param *params;
+    const ek_variant *variants;
+};
+
+struct ek_call {
+    const einkorn_operator *op;
+    const einkorn_dtype *dtypes;
+    einkorn_tensor *tensors;
+    einkorn_scalar *params;
+    ek_view *views;
+    bool shapes_only;
+    einkorn_status status;
+    einkorn_error *error;
+    /* The most threads that it may use. */
+    int64_t workers;
+    /* How many of the calling thread's blocks of memory it holds. */
+    int blocks;
+};
+
+/* The programs of one launch, which threads take in small runs. */
+typedef struct {
+    ek_call *call;
+    int64_t programs, run;
+    const char *fault;
+    bool starved;
+    _Alignas(64) int64_t next;
+} ek_grid;
+
+typedef void ek_kernel(const void *arguments, ek_grid *grid);
+
+/* Whatever returns false has set the call's status and message. */
+bool ek_refuse(ek_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool ek_stop(ek_call *call, einkorn_status status, const char *message);
+/* Gives an output its shape, or checks the one it has. */
+bool ek_output(ek_call *call, int tensor, const int64_t *shape);
+/* Ends the checks, and makes the copies. It is false, with no error, when only shapes are asked for. */
+bool ek_begin(ek_call *call);
+/* Memory for the rest of the call. */
+bool ek_allocate(ek_call *call, void **memory, int64_t element_bytes, int rank, const int64_t *shape);
+void ek_release(ek_call *call);
+int64_t ek_workers(void);
+bool ek_launch(ek_call *call, ek_kernel *kernel, const void *arguments, int64_t programs, double work);
+/* This thread's own memory for the kernel, in `count` parts that are aligned to cache lines. */
+bool ek_scratch(ek_grid *grid, int count, const int64_t *bytes, void **parts);
+
+/* Whether every offset into such a tensor fits 32 bits. */
+bool ek_is_small(int rank, const int64_t *shape, const int64_t *strides);
+int ek_element_bytes(einkorn_dtype dtype);
+bool ek_is_empty(const einkorn_tensor *tensor);
+bool ek_overlaps_itself(const einkorn_tensor *tensor);
+bool ek_overlap(const einkorn_tensor *a, const einkorn_tensor *b);
+/* Copies a tensor to dense memory, or `back` from it. */
+void ek_copy(ek_call *call, const einkorn_tensor *tensor, void *dense, bool back);
+
+static inline bool ek_take_programs(ek_grid *grid, int64_t *first, int64_t *stop) {
+    *first = __atomic_fetch_add(&grid->next, grid->run, __ATOMIC_RELAXED);
+    *stop = *first + grid->run < grid->programs ? *first + grid->run : grid->programs;
+    return *first < *stop;
+}
+
+static inline void ek_fail(ek_grid *grid, const char *message) { __atomic_store_n(&grid->fault, message, __ATOMIC_RELAXED); }

@@ -1,0 +1,170 @@
+/* Elementary functions on vectors of f32. Infinities, NaN and subnormals go in and come out as in C's own. */
+#pragma once
+
+#include "ek_memory.h"
+
+#define EK_LOG2_E 1.44269504f
+/* ln 2 in two parts. The first is short, so that its products with exponents are exact. */
+#define EK_LN2_HIGH 0x1.62e4p-1f
+#define EK_LN2_LOW 0x1.7f7d1cp-20f
+/* A sum with this has its whole part, rounded to nearest, in the last bits. */
+#define EK_WHOLE 0x1.8p23f
+
+/* Coefficients go from the lowest power up. */
+#define EK_POLYNOMIAL(x, ...) ek_horner(x, (const float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}) / sizeof(float))
+EK_INLINE vf32 ek_horner(vf32 x, const float *coefficients, int count) {
+    vf32 sum = ek_splat_vf32(coefficients[count - 1]);
+    EK_UNROLL for (int at = count - 2; at >= 0; at--) sum = ek_fma(sum, x, ek_splat_vf32(coefficients[at]));
+    return sum;
+}
+
+EK_INLINE vf32 ek_clamp(vf32 x, float low, float high) {
+    return ek_at_most(ek_splat_vf32(high), ek_at_least(ek_splat_vf32(low), x));
+}
+EK_INLINE vf32 ek_with_sign(vf32 size, vf32 sign) { return (vf32)(((vi32)size & INT32_MAX) | ((vi32)sign & INT32_MIN)); }
+
+/* x * 2^n, where the last bits of `whole` are n + 254. Two factors reach the subnormals and infinity. */
+EK_INLINE vf32 ek_scale(vf32 x, vf32 whole) {
+    const vu32 first = ((vu32)whole << 22) & 0x7f800000;
+    return x * (vf32)first * (vf32)(((vu32)whole << 23) - first);
+}
+
+EK_INLINE vf32 ek_exp_vf32(vf32 x) {
+    x = ek_clamp(x, -176.0f, 89.0f);
+    const vf32 whole = x * EK_LOG2_E + (EK_WHOLE + 254), n = whole - (EK_WHOLE + 254);
+    const vf32 r = x - n * EK_LN2_HIGH - n * EK_LN2_LOW;
+    return ek_scale(EK_POLYNOMIAL(r, 1.0f, 0.9999997020f, 0.4999914467f, 0.1666764021f, 0.04189840704f, 0.008290236816f), whole);
+}
+
+EK_INLINE vf32 ek_exp2_vf32(vf32 x) {
+    x = ek_clamp(x, -254.0f, 129.0f);
+    const vf32 whole = x + (EK_WHOLE + 254), r = x - (whole - (EK_WHOLE + 254));
+    return ek_scale(EK_POLYNOMIAL(r, 1.0f, 0.6931470037f, 0.2402224243f, 0.05550733581f, 0.009671516716f, 0.001326473895f), whole);
+}
+
+/* For x from -87 to 88. */
+EK_INLINE vf32 ek_expm1_bounded(vf32 x) {
+    const vf32 whole = x * EK_LOG2_E + (EK_WHOLE + 127), n = whole - (EK_WHOLE + 127);
+    const vf32 r = x - n * EK_LN2_HIGH - n * EK_LN2_LOW, power = (vf32)((vu32)whole << 23);
+    const vf32 rest = EK_POLYNOMIAL(r, 0.4999999702f, 0.1666654348f, 0.04166720062f, 0.008366582915f, 0.001388251665f);
+    return power * (r * r * rest + r) + (power - 1.0f);
+}
+
+EK_INLINE vf32 ek_expm1_vf32(vf32 x) {
+    const vf32 result = ek_with_sign(ek_expm1_bounded(ek_clamp(x, -32.0f, 88.0f)), x);
+    return ek_any_lanes_vbool(x > 88.0f) ? ek_select_vf32(x > 88.0f, ek_exp_vf32(x), result) : result;
+}
+
+EK_INLINE vf32 ek_tanh_vf32(vf32 x) {
+    const vf32 size = ek_at_most(ek_splat_vf32(10.0f), ek_abs_vf32(x)), grown = ek_expm1_bounded(size + size);
+    return ek_with_sign(grown / (grown + 2.0f), x);
+}
+
+EK_INLINE vf32 ek_sigmoid_vf32(vf32 x) {
+    const vf32 small = ek_exp_vf32((vf32)((vi32)x | INT32_MIN));
+    return ek_select_vf32(x < 0.0f, small, ek_splat_vf32(1.0f)) / (1.0f + small);
+}
+
+/* The polynomial is log(erfc(x)) / x, which is smooth. */
+EK_INLINE vf32 ek_erf_vf32(vf32 x) {
+    const vf32 size = ek_at_most(ek_splat_vf32(4.0f), ek_abs_vf32(x));
+    const vf32 slope = EK_POLYNOMIAL(size, -1.128379226f, -0.6366164684f, -0.1028144509f, 0.01932183094f, -2.058727405e-4f,
+                                     -1.251637121e-3f, 3.809630289e-4f, -4.070292562e-5f);
+    return ek_with_sign(ek_expm1_bounded(size * slope), x);
+}
+
+/* The natural logarithm of x / 2^exponent, which is made to lie within a factor of √2 of 1. */
+EK_INLINE vf32 ek_log_fraction(vf32 x, vf32 *exponent) {
+    const vbool tiny = x < 0x1p-126f;
+    const vi32 bits = (vi32)ek_select_vf32(tiny, x * 0x1p24f, x) - 0x3f3504f3;
+    *exponent = ek_vf32_from_vi32((bits >> 23) - (tiny & 24));
+    const vf32 f = (vf32)((bits & 0x7fffff) + 0x3f3504f3) - 1.0f, s = f / (f + 2.0f), z = s * s;
+    const vf32 result = f - s * (f - z * EK_POLYNOMIAL(z, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9));
+    const vf32 special = ek_select_vf32(x == 0.0f, ek_splat_vf32(-__builtin_inff()), (vf32)((vi32)x | (x < 0.0f)));
+    return ek_select_vf32((x > 0.0f) & (x < __builtin_inff()), result, special);
+}
+
+EK_INLINE vf32 ek_log_vf32(vf32 x) {
+    vf32 exponent;
+    const vf32 fraction = ek_log_fraction(x, &exponent);
+    return exponent * EK_LN2_HIGH + (exponent * EK_LN2_LOW + fraction);
+}
+
+EK_INLINE vf32 ek_log2_vf32(vf32 x) {
+    vf32 exponent;
+    const vf32 fraction = ek_log_fraction(x, &exponent);
+    return fraction * EK_LOG2_E + exponent;
+}
+
+/* Corrects log(1 + x) by what the sum lost. */
+EK_INLINE vf32 ek_log1p_vf32(vf32 x) {
+    const vf32 sum = x + 1.0f, lost = (x - (sum - 1.0f)) / sum;
+    return ek_with_sign(ek_log_vf32(sum) + (vf32)((vi32)lost & (lost == lost)), x);
+}
+
+EK_LANEWISE_1(ek_sin_large, vf32, float, vf32, __builtin_sinf)
+EK_LANEWISE_1(ek_cos_large, vf32, float, vf32, __builtin_cosf)
+
+/* sin(x + quarters * π / 2), for x below 2^20. Whole quarter turns are taken off in doubles. */
+EK_INLINE vf32 ek_sine(vf32 x, int quarters) {
+    const vf32 whole = x * 0.636619772f + EK_WHOLE;
+    const vf64 turns = ek_vf64_from_vf32(whole - EK_WHOLE);
+    const vf64 rough = ek_sub_vf64(ek_vf64_from_vf32(x), ek_mul_vf64(turns, ek_splat_vf64(0x1.921fb544p0)));
+    const vf32 r = ek_vf32_from_vf64(ek_sub_vf64(rough, ek_mul_vf64(turns, ek_splat_vf64(0x1.0b4611a626331p-34))));
+    const vf32 z = r * r;
+    const vf32 sine = ek_with_sign(r + r * z * EK_POLYNOMIAL(z, -1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880), r);
+    const vf32 cosine = EK_POLYNOMIAL(z, 1.0f, -0.5f, 1.0f / 24, -1.0f / 720, 1.0f / 40320, -1.0f / 3628800);
+    const vu32 quadrant = (vu32)whole + (uint32_t)quarters;
+    return (vf32)((vu32)ek_select_vf32((quadrant & 1) != 0, cosine, sine) ^ (quadrant >> 1 << 31));
+}
+
+#define EK_CIRCULAR(name, quarters)                                                                     \
+    EK_INLINE vf32 ek_##name##_vf32(vf32 x) {                                                           \
+        const vbool large = ek_abs_vf32(x) >= 0x1p20f;                                                  \
+        const vf32 result = ek_sine(x, quarters);                                                       \
+        return ek_any_lanes_vbool(large) ? ek_select_vf32(large, ek_##name##_large(x), result) : result; \
+    }
+EK_CIRCULAR(sin, 0)
+EK_CIRCULAR(cos, 1)
+
+/* A scalar gets the very result that a lane does. Doubles go to the C library. */
+#define EK_IN_DOUBLES(name) EK_LANEWISE_1(ek_##name##_vf64, vf64, double, vf64, ek_##name##_f64)
+#define EK_SCALAR_FORM(name) \
+    EK_INLINE float ek_##name##_f32(float x) { return ek_##name##_vf32(ek_splat_vf32(x))[0]; } \
+    EK_IN_DOUBLES(name)
+#define EK_ELEMENTARY(name) \
+    EK_INLINE double ek_##name##_f64(double x) { return __builtin_##name(x); } \
+    EK_SCALAR_FORM(name)
+EK_ELEMENTARY(exp) EK_ELEMENTARY(exp2) EK_ELEMENTARY(expm1) EK_ELEMENTARY(log) EK_ELEMENTARY(log2) EK_ELEMENTARY(log1p)
+EK_ELEMENTARY(sin) EK_ELEMENTARY(cos) EK_ELEMENTARY(tanh) EK_ELEMENTARY(erf) EK_SCALAR_FORM(sigmoid)
+EK_IN_DOUBLES(abs) EK_IN_DOUBLES(sqrt) EK_IN_DOUBLES(rsqrt) EK_IN_DOUBLES(floor) EK_IN_DOUBLES(ceil) EK_IN_DOUBLES(round)
+EK_IN_DOUBLES(erfc) EK_IN_DOUBLES(lgamma)
+EK_LANEWISE_1(ek_erfc_vf32, vf32, float, vf32, ek_erfc_f32)
+EK_LANEWISE_1(ek_lgamma_vf32, vf32, float, vf32, ek_lgamma_f32)
+EK_LANEWISE_2(ek_pow_vf32, vf32, float, vf32, ek_pow_f32)
+EK_LANEWISE_2(ek_fmod_vf32, vf32, float, vf32, ek_fmod_f32)
+EK_LANEWISE_2(ek_pow_vf64, vf64, double, vf64, ek_pow_f64)
+EK_LANEWISE_2(ek_fmod_vf64, vf64, double, vf64, ek_fmod_f64)
+
+/* Philox4x32-10 on half of the lanes. Each word lies in the low bits of a 64-bit lane; the high bits do not count. */
+EK_INLINE ek_half_vi64 ek_philox(ek_half_vi64 seed, ek_half_vi64 position) {
+    const ek_half_vu64 counter = (ek_half_vu64)(position >> 2);
+    ek_half_vu64 a = counter, b = counter >> 32, c = {0}, d = {0}, low = (ek_half_vu64)seed, high = low >> 32;
+    EK_UNROLL for (int turn = 0; turn < 10; turn++) {
+        const ek_half_vu64 first = (ek_half_vu64)ek_multiply_low_words((vi32)a, 0xd2511f53u);
+        const ek_half_vu64 second = (ek_half_vu64)ek_multiply_low_words((vi32)c, 0xcd9e8d57u);
+        a = (second >> 32) ^ b ^ low;
+        b = second;
+        c = (first >> 32) ^ d ^ high;
+        d = first;
+        low += 0x9e3779b9u;
+        high += 0xbb67ae85u;
+    }
+    const vbool odd = (vbool)-(position & 1), upper = (vbool)((position & 2) != 0);
+    return (ek_half_vi64)ek_select_vi32(upper, ek_select_vi32(odd, (vi32)d, (vi32)c), ek_select_vi32(odd, (vi32)b, (vi32)a));
+}
+
+EK_INLINE vf32 ek_uniform_vi64(vi64 seed, vi64 position) {
+    const vi32 words = ek_vi32_from_vi64((vi64){ek_philox(seed.low, position.low), ek_philox(seed.high, position.high)});
+    return ek_vf32_from_vi32((vi32)((vu32)words >> 8)) * 0x1p-24f;
+}

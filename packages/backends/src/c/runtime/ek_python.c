@@ -1,0 +1,208 @@
+/*
+ * The extension module behind the Python package. It reads PyTorch tensors through their attributes and NumPy arrays
+ * through the buffer protocol. It declares the little of CPython's stable ABI that it uses, so it needs no headers.
+ */
+
+#include <stddef.h>
+#include <string.h>
+
+#include "ek_call.h"
+
+typedef struct PyObject { ptrdiff_t references; struct PyObject *type; } PyObject;
+typedef struct { const char *name; PyObject *(*function)(PyObject *, PyObject *const *, ptrdiff_t); int flags; const char *doc; } PyMethodDef;
+typedef struct {
+    PyObject head;
+    void *init; ptrdiff_t index; void *copy;
+    const char *name, *doc; ptrdiff_t size; PyMethodDef *methods; void *slots, *traverse, *clear, *release;
+} PyModuleDef;
+typedef struct {
+    void *data; PyObject *owner; ptrdiff_t bytes, item_bytes; int read_only, rank; char *format;
+    ptrdiff_t *shape, *strides, *suboffsets; void *internal;
+} Py_buffer;
+enum { METH_FASTCALL = 0x80, PyBUF_RECORDS_RO = 0x1c, STABLE_ABI = 3 };
+
+extern PyObject _Py_NoneStruct, _Py_TrueStruct, PyFloat_Type, PyLong_Type;
+extern PyObject *PyModule_Create2(PyModuleDef *, int), *PyUnicode_InternFromString(const char *), *PyErr_Occurred(void);
+extern PyObject *PyObject_GetAttr(PyObject *, PyObject *), *PyErr_Format(PyObject *, const char *, ...);
+extern PyObject *PyObject_CallFunction(PyObject *, const char *, ...), *PyObject_CallFunctionObjArgs(PyObject *, ...);
+extern PyObject *PyObject_CallMethodObjArgs(PyObject *, PyObject *, ...), *PyLong_FromLongLong(long long);
+extern PyObject *PyTuple_New(ptrdiff_t), *PyTuple_GetItem(PyObject *, ptrdiff_t), *PyList_GetItem(PyObject *, ptrdiff_t);
+extern int PyTuple_SetItem(PyObject *, ptrdiff_t, PyObject *), PyType_IsSubtype(PyObject *, PyObject *);
+extern int PyObject_GetBuffer(PyObject *, Py_buffer *, int);
+extern ptrdiff_t PyTuple_Size(PyObject *);
+extern long long PyLong_AsLongLong(PyObject *);
+extern double PyFloat_AsDouble(PyObject *);
+extern void *PyLong_AsVoidPtr(PyObject *), *PyEval_SaveThread(void), PyEval_RestoreThread(void *);
+extern void Py_IncRef(PyObject *), Py_DecRef(PyObject *), PyBuffer_Release(Py_buffer *), PyErr_Clear(void);
+
+extern const einkorn_operator *const ek_operators[];
+
+/* The items of the list that `configure` is given, which _runtime.py describes. */
+enum { ARGUMENT_ERROR, RUN_ERROR, ADOPT, TO_SCALAR, TORCH_TYPE, TORCH_DTYPES, TORCH_ALLOCATORS, NUMPY_TYPE, NUMPY_ALLOCATORS };
+static PyObject *hooks, *is_cpu, *dtype_name, *shape_name, *stride_name, *data_ptr;
+
+static PyObject *hook(int item) { return PyList_GetItem(hooks, item); }
+
+static bool is_instance(PyObject *value, int item) {
+    PyObject *const type = hook(item);
+    return type != &_Py_NoneStruct && (value->type == type || PyType_IsSubtype(value->type, type));
+}
+
+/* These three consume the reference that they are given, which may be NULL. */
+static bool read_integers(PyObject *tuple, int64_t *values, int32_t *count) {
+    if (!tuple) return false;
+    *count = (int32_t)PyTuple_Size(tuple);
+    for (int at = 0; at < *count && at < EINKORN_MAX_RANK; at++) values[at] = PyLong_AsLongLong(PyTuple_GetItem(tuple, at));
+    Py_DecRef(tuple);
+    return !PyErr_Occurred();
+}
+
+static bool read_pointer(PyObject *number, void **pointer) {
+    if (number) *pointer = PyLong_AsVoidPtr(number);
+    Py_DecRef(number);
+    return number != NULL;
+}
+
+static PyObject *identity_of(PyObject *singleton) {
+    Py_DecRef(singleton);
+    return singleton;
+}
+
+static bool read_torch(PyObject *value, einkorn_tensor *tensor) {
+    if (identity_of(PyObject_GetAttr(value, is_cpu)) != &_Py_TrueStruct) return false;
+    PyObject *const dtype = identity_of(PyObject_GetAttr(value, dtype_name)), *const dtypes = hook(TORCH_DTYPES);
+    int code = EINKORN_F64;
+    while (code >= 0 && PyTuple_GetItem(dtypes, code) != dtype) code--;
+    tensor->dtype = (einkorn_dtype)code;
+    return code >= 0 && read_integers(PyObject_GetAttr(value, shape_name), tensor->shape, &tensor->rank) &&
+           read_integers(PyObject_CallMethodObjArgs(value, stride_name, NULL), tensor->strides, &tensor->rank) &&
+           read_pointer(PyObject_CallMethodObjArgs(value, data_ptr, NULL), &tensor->data);
+}
+
+static int dtype_of_format(const char *format, ptrdiff_t bytes) {
+    if (*format == '=' || *format == '<') format++;
+    if (format[0] == 0 || format[1] != 0) return -1;
+    const int width = __builtin_ctzll((unsigned long long)bytes);
+    if (strchr("bhilq", *format)) return EINKORN_I8 + width;
+    if (strchr("BHILQ", *format)) return EINKORN_U8 + width;
+    return *format == '?' ? EINKORN_BOOL : *format == 'e' ? EINKORN_F16 : *format == 'f' ? EINKORN_F32 : *format == 'd' ? EINKORN_F64 : -1;
+}
+
+/* The caller's reference keeps the memory alive, so the buffer is released at once. */
+static bool read_numpy(PyObject *value, einkorn_tensor *tensor, bool written) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(value, &buffer, PyBUF_RECORDS_RO) != 0) return false;
+    const int code = dtype_of_format(buffer.format, buffer.item_bytes);
+    bool usable = code >= 0 && !(written && buffer.read_only);
+    tensor->data = buffer.data;
+    tensor->dtype = (einkorn_dtype)code;
+    tensor->rank = buffer.rank;
+    for (int axis = 0; usable && axis < buffer.rank && axis < EINKORN_MAX_RANK; axis++) {
+        tensor->shape[axis] = buffer.shape[axis];
+        tensor->strides[axis] = buffer.strides[axis] / buffer.item_bytes;
+        usable = buffer.strides[axis] % buffer.item_bytes == 0;
+    }
+    PyBuffer_Release(&buffer);
+    return usable;
+}
+
+/* Notes in `allocators` which library's tensors the outputs are to be: PyTorch's, if any argument is. */
+static bool read_tensor(PyObject *value, const ek_declared *declared, einkorn_tensor *tensor, int *allocators) {
+    tensor->rank = EINKORN_ABSENT;
+    if (value == &_Py_NoneStruct) return true;
+    for (int attempt = 0;; attempt++) {
+        if (is_instance(value, TORCH_TYPE)) {
+            *allocators = TORCH_ALLOCATORS;
+            if (read_torch(value, tensor)) return true;
+        } else if (is_instance(value, NUMPY_TYPE) && read_numpy(value, tensor, declared->role == EK_INOUT)) {
+            return true;
+        }
+        PyErr_Clear();
+        /* The first time, Python looks for libraries that were imported since. The second, it says what is wrong. */
+        if (!identity_of(PyObject_CallFunction(hook(ADOPT), "Osi", value, declared->name, attempt))) return false;
+    }
+}
+
+static bool read_number(PyObject *value, einkorn_scalar *scalar) {
+    if (value->type == &PyFloat_Type) *scalar = einkorn_real(PyFloat_AsDouble(value));
+    else if (PyType_IsSubtype(value->type, &PyLong_Type)) *scalar = einkorn_integer(PyLong_AsLongLong(value));
+    else return false;
+    return !PyErr_Occurred();
+}
+
+static bool read_param(PyObject *value, const ek_param *param, einkorn_dtype dtype, einkorn_scalar *scalar) {
+    *scalar = einkorn_default();
+    if (value == &_Py_NoneStruct || read_number(value, scalar)) return true;
+    PyErr_Clear();
+    PyObject *const number = PyObject_CallFunction(hook(TO_SCALAR), "Osi", value, param->name, (int)dtype);
+    const bool read = number && read_number(number, scalar);
+    Py_DecRef(number);
+    return read;
+}
+
+static PyObject *allocate(int allocators, einkorn_tensor *tensor) {
+    PyObject *const shape = PyTuple_New(tensor->rank);
+    if (!shape) return NULL;
+    for (int axis = 0; axis < tensor->rank; axis++) PyTuple_SetItem(shape, axis, PyLong_FromLongLong(tensor->shape[axis]));
+    PyObject *const output = PyObject_CallFunctionObjArgs(PyTuple_GetItem(hook(allocators), tensor->dtype), shape, NULL);
+    Py_DecRef(shape);
+    if (!output) return NULL;
+    const bool read = is_instance(output, TORCH_TYPE)
+                          ? read_pointer(PyObject_CallMethodObjArgs(output, data_ptr, NULL), &tensor->data)
+                          : read_numpy(output, tensor, true);
+    if (!read) Py_DecRef(output);
+    return read ? output : NULL;
+}
+
+static PyObject *raise_error(einkorn_status status, const einkorn_error *error) {
+    return PyErr_Format(hook(status == EINKORN_BAD_ARGUMENT ? ARGUMENT_ERROR : RUN_ERROR), "%s", error->message);
+}
+
+/* call(the operator's number, *tensors, *params) gives the outputs as a tuple. */
+static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_count) {
+    (void)module, (void)given_count;
+    const einkorn_operator *const op = ek_operators[PyLong_AsLongLong(*given++)];
+    einkorn_tensor tensors[op->tensor_count];
+    einkorn_scalar params[op->param_count + 1];
+    einkorn_error error;
+    int allocators = NUMPY_ALLOCATORS;
+    for (int at = 0; at < op->argument_count; at++) {
+        if (!read_tensor(*given++, &op->tensors[at], &tensors[at], &allocators)) return NULL;
+    }
+    for (int at = 0; at < op->param_count; at++) {
+        if (!read_param(*given++, &op->params[at], op->variants->dtypes[op->tensor_count + at], &params[at])) return NULL;
+    }
+    einkorn_status status = einkorn_shapes(op, tensors, params, &error);
+    if (status != EINKORN_OK) return raise_error(status, &error);
+    PyObject *const outputs = PyTuple_New(op->tensor_count - op->argument_count);
+    for (int at = op->argument_count; outputs && at < op->tensor_count; at++) {
+        PyObject *const output = allocate(allocators, &tensors[at]);
+        if (!output) return Py_DecRef(outputs), NULL;
+        PyTuple_SetItem(outputs, at - op->argument_count, output);
+    }
+    if (!outputs) return NULL;
+    void *const thread = PyEval_SaveThread();
+    status = einkorn_run(op, tensors, params, &error);
+    PyEval_RestoreThread(thread);
+    if (status == EINKORN_OK) return outputs;
+    Py_DecRef(outputs);
+    return raise_error(status, &error);
+}
+
+static PyObject *configure(PyObject *module, PyObject *const *given, ptrdiff_t given_count) {
+    (void)module, (void)given_count;
+    Py_IncRef(hooks = given[0]);
+    Py_IncRef(&_Py_NoneStruct);
+    return &_Py_NoneStruct;
+}
+
+EINKORN_API PyObject *PyInit__native(void) {
+    static PyMethodDef methods[] = {{"call", call, METH_FASTCALL, NULL}, {"configure", configure, METH_FASTCALL, NULL}, {0}};
+    static PyModuleDef definition = {.head = {1, NULL}, .name = "_native", .size = -1, .methods = methods};
+    is_cpu = PyUnicode_InternFromString("is_cpu");
+    dtype_name = PyUnicode_InternFromString("dtype");
+    shape_name = PyUnicode_InternFromString("shape");
+    stride_name = PyUnicode_InternFromString("stride");
+    data_ptr = PyUnicode_InternFromString("data_ptr");
+    return PyModule_Create2(&definition, STABLE_ABI);
+}

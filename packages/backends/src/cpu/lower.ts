@@ -1,0 +1,172 @@
+/** From a kernel of the tile program to vector loops. This file is the family's table of contents. */
+
+import { type Buffer, type Kernel, valuesOf } from "@einkorn/compiler";
+import { type Code, type Expression, integer, least, less, minus, type Name, type Type } from "./code.ts";
+import { lowerLanes } from "./lane-loop.ts";
+import { Layouts } from "./layouts.ts";
+import { Lowering, type Scratch } from "./lowering.ts";
+import type { Machine } from "./machine.ts";
+import { type Nest, NestBuilder, storedAxes } from "./nests.ts";
+import { prepare } from "./prepare.ts";
+import { Ranges } from "./ranges.ts";
+import { lowerDot, lowerSort, lowerTranspose } from "./routines.ts";
+import { Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
+import { type Frame, type Memory, Names, Scope } from "./scope.ts";
+import { tasksOf } from "./tasks.ts";
+
+export interface LowerOptions {
+  readonly machine: Machine;
+  /** Whether the launcher makes sure that a buffer's last stride is 1. */
+  readonly isDense: (buffer: Buffer) => boolean;
+  /** Gives a name, or one like it, that the provider's language allows. */
+  readonly spell: (name: string) => string;
+}
+
+/** What the launcher passes for a parameter. */
+export type Argument =
+  | { readonly kind: "symbol"; readonly name: string }
+  | { readonly kind: "pointer"; readonly buffer: Buffer }
+  | { readonly kind: "extent" | "stride"; readonly buffer: Buffer; readonly axis: number };
+
+export interface LoweredKernel {
+  readonly parameters: readonly { readonly name: Name; readonly argument: Argument }[];
+  /** Each thread runs `setup`, takes its `scratch`, and runs `body` for some values of `program`. */
+  readonly setup: readonly Code[];
+  readonly scratch: readonly Scratch[];
+  readonly program: Name;
+  readonly body: readonly Code[];
+  /** The names of the buffers whose offsets must fit 32 bits. */
+  readonly gathered: ReadonlySet<string>;
+}
+
+/**
+ * With `narrow` the code runs on vectors, and needs the kernel's indices and the offsets into `gathered` to fit
+ * 32 bits. Without, it is scalar and needs nothing. The parameters are the same either way.
+ */
+export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptions): LoweredKernel {
+  const { machine } = options;
+  const layouts = new Layouts(machine.lanes, options.isDense);
+  const body = prepare(kernel.body, layouts);
+  const nests = new NestBuilder(narrow).build(tasksOf(body, narrow ? layouts : undefined));
+
+  const frame: Frame = { symbols: new Map(), buffers: new Map(), homes: new Map() };
+  const names = new Names(options.spell);
+  const parameters = declareParameters(kernel, frame, names, options);
+  const program = names.fresh(kernel.program.name, "i64");
+  frame.homes.set(kernel.program, program);
+  const lowering = new Lowering(machine, layouts, new Ranges(body), narrow, new Scope(frame, names));
+  for (const [variable, axes] of storedAxes(nests)) {
+    const inMemory = layouts.of(variable).filter((axis) => axes.includes(axis));
+    if (axes.length > 0) frame.homes.set(variable, lowering.tile(variable, inMemory));
+  }
+  const code = lowering.setup.block((scope) => lowerNests(lowering, scope, nests));
+  const { setup, scratch, gathered } = lowering;
+  return { parameters, setup: setup.code, scratch, program, body: code, gathered };
+}
+
+function declareParameters(
+  kernel: Kernel,
+  frame: Frame,
+  names: Names,
+  options: LowerOptions,
+): LoweredKernel["parameters"] {
+  const parameters: { name: Name; argument: Argument }[] = [];
+  const declare = (hint: string, type: Type, argument: Argument): Name => {
+    const name = names.fresh(hint, type);
+    parameters.push({ name, argument });
+    return name;
+  };
+  for (const { name, type } of kernel.scalars) {
+    frame.symbols.set(name, declare(name, scalarType(type), { kind: "symbol", name }));
+  }
+  for (const buffer of kernel.buffers) {
+    const pointer = declare(buffer.name, `*${buffer.dtype}`, { kind: "pointer", buffer });
+    const shape = buffer.shape.map((size, axis): Expression => {
+      const known = size.kind === "symbol" ? frame.symbols.get(size.name) : undefined;
+      if (size.kind === "literal") return integer(BigInt(size.value));
+      return known ?? declare(`${buffer.name}_extent${axis}`, "i64", { kind: "extent", buffer, axis });
+    });
+    const strides = buffer.shape.map((_, axis) =>
+      axis === buffer.shape.length - 1 && options.isDense(buffer)
+        ? integer(1)
+        : declare(`${buffer.name}_stride${axis}`, "i64", { kind: "stride", buffer, axis }),
+    );
+    frame.buffers.set(buffer.name, { pointer, shape, strides } satisfies Memory);
+  }
+  return parameters;
+}
+
+function lowerNests(lowering: Lowering, scope: Scope, nests: readonly Nest[]): void {
+  for (const nest of nests) {
+    if (nest.kind === "task") {
+      lowerTask(lowering, scope, nest);
+    } else if (nest.kind === "lanes") {
+      lowerLanes(lowering, scope, nest.axis, nest.tasks);
+    } else {
+      const { count } = scope.placement(nest.axis);
+      scope.repeat(`${nest.axis.name}_at`, count, 1, (inner, at) => {
+        inner.moveTo(nest.axis, nest.reverse ? inner.declare("backwards", minus(minus(count, integer(1)), at)) : at);
+        lowerNests(lowering, inner, nest.body);
+      });
+    }
+  }
+}
+
+function lowerTask(lowering: Lowering, scope: Scope, { task, body }: Nest & { kind: "task" }): void {
+  const { statement } = task;
+  const scalars = new Scalars(scope, valuesOf(statement));
+  for (const text of task.comments) scope.add({ kind: "comment", text });
+  switch (statement.kind) {
+    case "axis": {
+      const { axis } = statement;
+      const start = scope.declare(`${axis.name}_start`, scalars.of(statement.start));
+      const count = least(minus(scalars.of(statement.stop), start), lowering.blockOf(axis));
+      const placement = {
+        start,
+        count: scope.declare(`${axis.name}_count`, count),
+        skipped: integer(0),
+        at: integer(0),
+      };
+      scope.axes.set(axis, placement);
+      return;
+    }
+    case "let":
+    case "set":
+      if (task.transposedFrom) lowerTranspose(lowering, scope, statement.target, statement.value, task.transposedFrom);
+      else writeScalar(scope, statement.target, scalars.of(statement.value), statement.kind === "set");
+      return;
+    case "dot":
+      lowerDot(lowering, scope, statement);
+      return;
+    case "sort":
+      lowerSort(lowering, scope, statement);
+      return;
+    case "store": {
+      const allowed = scalars.allowed(statement.access);
+      const [pointer, value] = [scalars.address(statement.access), scalars.of(statement.value)];
+      scope.when(allowed, (inner) => storeScalar(inner, statement, pointer, value));
+      return;
+    }
+    case "check":
+      scope.when(scalars.of(statement.failed), (inner) => inner.add({ kind: "fail", message: statement.message }));
+      return;
+    case "loop": {
+      const [start, step] = [scalars.of(statement.start), scalars.held(statement.step)];
+      const stop = scope.declare(`${statement.counter.name}_stop`, scalars.of(statement.stop));
+      const inner = scope.nested();
+      const counter = inner.names.fresh(statement.counter.name, "i64");
+      scope.frame.homes.set(statement.counter, counter);
+      lowerNests(lowering, inner, body);
+      scope.add({ kind: "for", counter, start, condition: less(counter, stop), step, body: inner.code });
+      return;
+    }
+    case "branch":
+      scope.when(scalars.of(statement.condition), (inner) => lowerNests(lowering, inner, body));
+      return;
+    case "reduce":
+    case "scan":
+    case "barrier":
+    case "comment":
+      throw new Error(`A ${statement.kind} statement was left outside its loop.`);
+  }
+}

@@ -1,0 +1,20 @@
+/** The shapes of vectors and register blocks on a target. */
+
+import type { CpuTarget } from "@einkorn/compiler";
+
+export interface Machine {
+  /** The lanes of every vector. */
+  readonly lanes: number;
+  /** A matrix product keeps this many rows of this many vectors of its result in registers. */
+  readonly blockRows: number;
+  readonly blockVectors: number;
+  /** Up to this many rows of a result, packing the right operand costs more than it saves. */
+  readonly fewRows: number;
+}
+
+export function machineOf(target: CpuTarget): Machine {
+  const blockVectors = target.vectorRegisters >= 32 ? 4 : 2;
+  // One row of the right operand and two broadcasts of the left need registers too.
+  const blockRows = Math.min(6, Math.floor((target.vectorRegisters - blockVectors - 2) / blockVectors));
+  return { lanes: target.vectorBytes / 4, blockRows, blockVectors, fewRows: 2 * blockRows };
+}

@@ -1,0 +1,99 @@
+/**
+ * Rewrites of a tile program that suit a CPU, before its loops are chosen.
+ *
+ *     let x = load a[m, n]; reduce top = max x    →   reduce top = max (load a[m, n])
+ *     store a[n] = load a[N - 1 - n]              →   let held = load a[N - 1 - n]; store a[n] = held
+ */
+
+import {
+  type Access,
+  type Axis,
+  allStatements,
+  axesOfAccess,
+  mapValues,
+  type Statement,
+  slope,
+  type Value,
+  type Variable,
+  valuesOf,
+} from "@einkorn/compiler";
+import { DTYPES } from "@einkorn/spec";
+import type { Layouts } from "./layouts.ts";
+import { applyValue, castValue, loadsIn, readVariable, rewriter, sameValue, variablesIn } from "./values.ts";
+
+export function prepare(body: readonly Statement[], layouts: Layouts): Statement[] {
+  const reread = rereadLoads(body, layouts);
+  return mapStatements(reread, (statement) => holdHazards(expandDot(statement)));
+}
+
+function mapStatements(body: readonly Statement[], replace: (statement: Statement) => Statement[]): Statement[] {
+  return body.flatMap(replace).map((statement) => {
+    return "body" in statement ? { ...statement, body: mapStatements(statement.body, replace) } : statement;
+  });
+}
+
+/** Reading a tensor again is as quick as reading a copy of it, as long as nothing changes it. */
+function rereadLoads(body: readonly Statement[], layouts: Layouts): Statement[] {
+  const statements = allStatements(body);
+  const stored = new Set(statements.flatMap((each) => (each.kind === "store" ? each.access.buffer.name : [])));
+  const multiplied = new Set(variablesIn(statements.flatMap((each) => (each.kind === "dot" ? valuesOf(each) : []))));
+  const loads = new Map<Variable, Value>();
+  const rewrite = rewriter((value) => (value.kind === "variable" && loads.get(value.variable)) || value);
+  return mapStatements(body, (original) => {
+    const statement = mapValues(original, rewrite);
+    if (statement.kind !== "let" || statement.value.kind !== "load") return [statement];
+    const { target, value } = statement;
+    const { access } = value;
+    const plain = !access.mask && value.axes.some((axis) => layouts.isContiguous(access, axis));
+    const steady = loadsIn([value]).every(({ buffer }) => !stored.has(buffer.name));
+    const constant = !target.mutable && variablesIn([value]).every((variable) => !variable.mutable);
+    // A product would widen a narrow operand again each time that it ran.
+    const widensOnce = multiplied.has(target) && DTYPES[access.buffer.dtype].bytes < 4;
+    if (!plain || !steady || !constant || widensOnce || value.axes.length < target.axes.length) return [statement];
+    loads.set(target, value);
+    return [];
+  });
+}
+
+/** The matrix routines work in `f32`, which also holds sums of `i8` products exactly. Other products are plain sums. */
+function expandDot(statement: Statement): Statement {
+  if (statement.kind !== "dot" || statement.target.type === "f32" || statement.operands === "i8") return statement;
+  const { target, axis, left, right, accumulate } = statement;
+  const value = applyValue("mul", castValue(target.type, left), castValue(target.type, right));
+  return { kind: "reduce", op: "sum", target, axis, value, accumulate };
+}
+
+/** Whether two accesses to one buffer can meet only where they are at the same lane of the axis. */
+export function meetOnlyInLane(a: Access, b: Access, axis: Axis, bound: readonly Axis[]): boolean {
+  return a.indices.some((index, at) => {
+    const alone = index.axes.every((other) => other === axis || bound.includes(other));
+    const steady = variablesIn([index]).every((variable) => !variable.mutable);
+    return alone && steady && Boolean(slope(index, axis)) && sameValue(index, b.indices[at]);
+  });
+}
+
+/** A statement reads all that it needs before it writes. Its loops do not, so what it might spoil is read first. */
+function holdHazards(statement: Statement): Statement[] {
+  const held: Statement[] = [];
+  const hold = (isSpoilt: (value: Value) => boolean): Statement[] => {
+    const rewrite = rewriter((value) => {
+      if (!isSpoilt(value)) return value;
+      const target = { name: "held", type: value.type, axes: value.axes, mutable: false };
+      held.push({ kind: "let", target, value });
+      return readVariable(target);
+    });
+    const rest = mapValues(statement, rewrite);
+    return [...held, rest];
+  };
+  if (statement.kind === "store") {
+    const { access } = statement;
+    const axes = [...statement.axes, ...axesOfAccess(access)];
+    const isApart = (load: Access): boolean => axes.every((axis) => meetOnlyInLane(access, load, axis, []));
+    return hold(
+      (value) => value.kind === "load" && value.access.buffer.name === access.buffer.name && !isApart(value.access),
+    );
+  }
+  if (statement.kind !== "reduce" && statement.kind !== "dot" && statement.kind !== "scan") return [statement];
+  const changed = statement.kind === "scan" ? statement.carry : statement.target;
+  return hold((value) => value.kind === "variable" && value.variable === changed);
+}

@@ -1,0 +1,180 @@
+/** Products, transpositions and sorts, as calls of a provider's routines. */
+
+import type { Axis, Statement, Value, Variable } from "@einkorn/compiler";
+import type { DType } from "@einkorn/spec";
+import {
+  apply,
+  type Expression,
+  integer,
+  least,
+  less,
+  minus,
+  offset,
+  plus,
+  type Routine,
+  roundUp,
+  times,
+  truth,
+} from "./code.ts";
+import type { Lowering } from "./lowering.ts";
+import { assignRow, computeRow, Rows } from "./rows.ts";
+import { read, writeScalar } from "./scalars.ts";
+import { found, type Scope, type Tile } from "./scope.ts";
+import { applyValue, castValue, identityOf, readVariable } from "./values.ts";
+
+type Dot = Statement & { kind: "dot" };
+
+/** The types of right operands that the routines widen by themselves. */
+const WIDENED_BY_ROUTINES: readonly DType[] = ["f32", "bf16", "f16"];
+/** A sum of this many products of two `i8` is exact in `f32`. */
+const EXACT_DEPTH = 1024;
+
+function call(scope: Scope, op: Routine, dtype: DType, ...operands: Expression[]): void {
+  scope.add({ kind: "routine", op, dtype, operands });
+}
+
+function tileOf(scope: Scope, variable: Variable): Tile {
+  const home = found(scope.frame.homes, variable);
+  if (home.kind !== "tile") throw new Error(`"${variable.name}" has no tile.`);
+  return home;
+}
+
+/** Runs `write` on parts of an axis that have at most `size` lanes, or with no size on the whole. */
+function inParts(
+  scope: Scope,
+  axis: Axis,
+  size: number | undefined,
+  write: (part: Scope, first: Expression) => void,
+): void {
+  if (!size) {
+    write(scope, integer(0));
+    return;
+  }
+  const { count } = scope.placement(axis);
+  scope.repeat(`${axis.name}_first`, count, size, (part, first) => {
+    part.restrict(axis, first, part.declare(`${axis.name}_part`, least(minus(count, first), integer(size))));
+    write(part, first);
+  });
+}
+
+function assignTile(lowering: Lowering, scope: Scope, target: Variable, value: Value): void {
+  const [rows, columns] = target.axes;
+  scope.repeat(`${rows.name}_at`, scope.placement(rows).count, 1, (inner, at) => {
+    inner.moveTo(rows, at);
+    assignRow(lowering, inner, target, value, columns);
+  });
+}
+
+/** Makes a tile of the value whose last axis is not `from`, the one that the value is contiguous along. */
+export function lowerTranspose(lowering: Lowering, scope: Scope, target: Variable, value: Value, from: Axis): void {
+  const tile = tileOf(scope, target);
+  const across = tile.axes[tile.axes.length - 1];
+  const batch = 2 * lowering.machine.lanes;
+  const rows = new Rows(lowering, scope, value, { across, along: from, dtypes: [tile.dtype], batch });
+  scope.when(less(integer(0), scope.placement(from).count), (inner) => {
+    inner.moveTo(from, integer(0));
+    inner.moveTo(across, integer(0));
+    inParts(inner, across, rows.inPlace ? undefined : batch, (part) => {
+      rows.fill(part);
+      const counts = [across, from].map((axis) => part.placement(axis).count);
+      call(
+        part,
+        "transpose",
+        tile.dtype,
+        part.elementOf(tile),
+        tile.strides[tile.axes.indexOf(from)],
+        rows.table,
+        ...counts,
+      );
+    });
+  });
+}
+
+export function lowerDot(lowering: Lowering, scope: Scope, dot: Dot): void {
+  const { target, axis } = dot;
+  const zeros = identityOf("sum", target.type, true);
+  if (target.type === "f32") {
+    const some = less(integer(0), scope.placement(axis).count);
+    const body = scope.block((inner) => multiply(lowering, inner, dot));
+    const otherwise = dot.accumulate ? undefined : scope.block((inner) => assignTile(lowering, inner, target, zeros));
+    scope.add({ kind: "if", condition: some, body, otherwise });
+    return;
+  }
+  const exact: Variable = { name: `${target.name}_part`, type: "f32", axes: target.axes, mutable: true };
+  scope.frame.homes.set(exact, lowering.tile(exact, exact.axes));
+  if (!dot.accumulate) assignTile(lowering, scope, target, zeros);
+  inParts(scope, axis, EXACT_DEPTH, (part) => {
+    const [left, right] = [castValue("f32", dot.left), castValue("f32", dot.right)];
+    multiply(lowering, part, { ...dot, target: exact, left, right, accumulate: false });
+    const sum = castValue(target.type, castValue("index", readVariable(exact)));
+    assignTile(lowering, part, target, applyValue("add", readVariable(target), sum));
+  });
+}
+
+/** The left operand as rows along the summed axis, transposed first if it lies the other way. */
+function leftRows(lowering: Lowering, scope: Scope, { left, axis, target }: Dot): Rows {
+  const [across] = target.axes;
+  const options = { across, along: axis, dtypes: ["f32" as const] };
+  if (lowering.layouts.bestAxis([across, axis], [left]) === axis) return new Rows(lowering, scope, left, options);
+  const turned: Variable = { name: "left_turned", type: "f32", axes: left.axes, mutable: false };
+  scope.frame.homes.set(turned, lowering.tile(turned, [across, axis]));
+  lowerTranspose(lowering, scope, turned, left, across);
+  return new Rows(lowering, scope, readVariable(turned), options);
+}
+
+/** A product over at least one lane. Many rows share a packed right operand, and few read it where it lies. */
+function multiply(lowering: Lowering, outer: Scope, dot: Dot): void {
+  const { machine, layouts } = lowering;
+  const { axis, target } = dot;
+  const [rowAxis, columnAxis] = target.axes;
+  const [height, columns, depth] = [rowAxis, columnAxis, axis].map((each) => outer.placement(each).count);
+  const result = tileOf(outer, target);
+  const accumulate = truth(dot.accumulate);
+  outer.when(apply("and", "bool", less(integer(0), height), less(integer(0), columns)), (scope) => {
+    const left = leftRows(lowering, scope, dot);
+    left.fill(scope);
+    const along = layouts.bestAxis([axis, columnAxis], [dot.right]);
+    const [across, way] = along === axis ? [columnAxis, "Along" as const] : [axis, "Across" as const];
+    const panelWidth = machine.blockVectors * machine.lanes;
+    const batch = way === "Along" ? machine.lanes : 8;
+    const right = new Rows(lowering, scope, dot.right, { across, along, dtypes: WIDENED_BY_ROUTINES, batch });
+    const room = times(roundUp(lowering.blockOf(columnAxis), panelWidth), lowering.blockOf(axis));
+    const panels = lowering.reserve("panels", "*f32", room);
+    const many = less(integer(machine.fewRows), height);
+    const wide = way === "Along" ? less(integer(machine.lanes / 2), columns) : undefined;
+    const packs = scope.declare("packs", wide ? apply("and", "bool", many, wide) : many);
+    const operands = [result.pointer, result.strides[0], left.table];
+    inParts(scope, across, right.inPlace ? undefined : batch, (part, first) => {
+      right.fill(part);
+      const rows = [right.table, first, part.placement(across).count];
+      const length = part.placement(along).count;
+      part.add({
+        kind: "if",
+        condition: packs,
+        body: part.block((inner) => call(inner, `pack${way}`, right.dtype, panels, ...rows, columns, depth)),
+        otherwise: part.block((inner) =>
+          call(inner, `dot${way}`, right.dtype, ...operands, ...rows, height, length, accumulate),
+        ),
+      });
+    });
+    scope.when(packs, (inner) =>
+      call(inner, "dotPacked", "f32", ...operands, panels, height, columns, depth, accumulate),
+    );
+  });
+}
+
+export function lowerSort(lowering: Lowering, scope: Scope, sort: Statement & { kind: "sort" }): void {
+  const { axis, ranks, target } = sort;
+  const dtype = lowering.narrow && (sort.narrowKeys || lowering.ranges.fits(sort.keys)) ? "i32" : "i64";
+  const keys = lowering.reserve(`${target.name}_keys`, `*${dtype}`, lowering.strideOf(axis));
+  const order = lowering.reserve(`${target.name}_order`, "*i64", times(lowering.blockOf(axis), integer(2)));
+  const { start, count } = scope.placement(axis);
+  const wanted = scope.placement(ranks).count;
+  computeRow(lowering, scope, keys, dtype, sort.keys, axis);
+  call(scope, "sort", dtype, order, wanted, keys, count);
+  scope.repeat(`${ranks.name}_at`, wanted, 1, (inner, at) => {
+    inner.moveTo(ranks, at);
+    const position = apply("when", "i64", less(at, count), read(offset(order, at)), integer(0));
+    writeScalar(inner, target, plus(start, position), true);
+  });
+}
