@@ -41,6 +41,8 @@ export interface Access {
   readonly checked: readonly boolean[];
   /** Nor does a lane where this is false. */
   readonly mask?: Value;
+  /** A hint to the cache: whether the program reads these elements again soon, or now for the last time. */
+  readonly reuse?: "soon" | "never";
 }
 
 /**

@@ -1,0 +1,252 @@
+/**
+ * Turns definitions that refer to each other into a sequence of stores.
+ *
+ *   before[t] = h[t - 1] if t > 0 else 0        in order of t up:
+ *   h[t] = a[t] * before[t] + x[t]        →        h[t] = a[t] * h[t - 1?] + x[t]
+ *
+ * Only the members that the cycle needs are stored. The rest are inlined into them.
+ */
+
+import { type Definition, EinkornError, type Recurrence, type Term } from "@einkorn/spec";
+import { add, max, min, sub } from "../expr/arithmetic.ts";
+import { extentOf, hostRangeOf, type Range } from "../expr/bounds.ts";
+import { load } from "../expr/convert.ts";
+import { and, not } from "../expr/logic.ts";
+import { bool, type Expr, type Index, indexOver, int, newTensor, type Tensor } from "../expr/node.ts";
+import { provesAtMost } from "../expr/prove.ts";
+import { type Compute, probe } from "./definitions.ts";
+import { type Assign, definition, type Equation } from "./equation.ts";
+import { faultIf, joinFaults, NO_FAULTS, outsideShape, type Result } from "./faults.ts";
+import { type AxisBounds, boundsOfMember, grown } from "./recurrence-box.ts";
+
+/** How far past its last test a recurrence may keep base cases. */
+const MOST_GROWTH = 3;
+
+export interface RecurrenceContext {
+  readonly definitions: ReadonlyMap<string, Definition>;
+  /** Translates a member's statement, with reads of members going to `read`. */
+  compute(
+    name: string,
+    subscripts: readonly Expr[],
+    read: (name: string, subscripts: readonly Expr[]) => Result,
+  ): Result;
+  shapeOf(name: string): readonly Expr[] | undefined;
+  /** Memory of the widened type that a declared member should be computed in. */
+  homeOf(name: string): Tensor | undefined;
+  emit(equation: Equation): void;
+}
+
+interface Stored {
+  readonly box: readonly Range[];
+  readonly tensor: Tensor;
+  /** For an undeclared member, whether each element met each fault. */
+  readonly failures: ReadonlyMap<string, Tensor>;
+}
+
+type Layout = ReadonlyMap<string, Stored>;
+
+function namesRead(term: Term): string[] {
+  const parts = Object.values(term).flat();
+  const inner = parts.flatMap((part) =>
+    typeof part === "object" && part !== null && "kind" in part ? namesRead(part as Term) : [],
+  );
+  return term.kind === "read" ? [term.name, ...inner] : inner;
+}
+
+export class RecurrenceReader {
+  private readonly kept: Recurrence["members"];
+  private readonly built: { layout: Layout; read: (name: string, subscripts: readonly Expr[]) => Result }[] = [];
+
+  constructor(
+    private readonly recurrence: Recurrence,
+    private readonly context: RecurrenceContext,
+  ) {
+    const reads = new Map(recurrence.members.map(({ name }) => [name, new Set(namesRead(this.statement(name).value))]));
+    this.kept = recurrence.members.filter(({ name }) => {
+      const own = reads.get(name) as Set<string>;
+      if (own.has(name) || context.shapeOf(name)) return true;
+      for (const other of reads.values()) if (other.delete(name)) for (const each of own) other.add(each);
+      return false;
+    });
+  }
+
+  private statement(name: string): Definition {
+    return this.context.definitions.get(name) as Definition;
+  }
+
+  /** Reads members through `stored`, and inlines those that are not kept. */
+  private reader(
+    stored: (name: string, subscripts: readonly Expr[]) => Result,
+  ): (name: string, subscripts: readonly Expr[]) => Result {
+    const known = new Map<string, Result>();
+    const read = (name: string, subscripts: readonly Expr[]): Result => {
+      if (this.kept.some((member) => member.name === name)) return stored(name, subscripts);
+      const key = `${name} ${subscripts.map((subscript) => subscript.id)}`;
+      if (!known.has(key)) known.set(key, this.context.compute(name, subscripts, read));
+      return known.get(key) as Result;
+    };
+    return read;
+  }
+
+  private outsideMessage(name: string): string {
+    return `A subscript of ${name} is out of range.`;
+  }
+
+  private readerOf(layout: Layout): (name: string, subscripts: readonly Expr[]) => Result {
+    return this.reader((name, subscripts) => {
+      const { box, tensor, failures } = layout.get(name) as Stored;
+      const at = subscripts.map((subscript, axis) => sub(subscript, box[axis].lo));
+      const inherited = [...failures].map(([message, failed]) => faultIf(load(failed, at), message));
+      return {
+        value: load(tensor, at),
+        faults: joinFaults(faultIf(outsideShape(tensor.shape, at), this.outsideMessage(name)), ...inherited),
+      };
+    });
+  }
+
+  /** A member's value, unrounded. */
+  readonly read = this.reader((name, subscripts) => {
+    const used = subscripts.map(hostRangeOf);
+    const holds = (range: Range, axis: number): boolean =>
+      used[axis] !== undefined && provesAtMost(range.lo, used[axis].lo) && provesAtMost(used[axis].hi, range.hi);
+    const known = this.built.find(({ layout }) => this.context.shapeOf(name) || layout.get(name)?.box.every(holds));
+    return (known ?? this.build(name, used)).read(name, subscripts);
+  });
+
+  tensorOf(name: string): Tensor {
+    return ((this.built[0] ?? this.build(name, [])).layout.get(name) as Stored).tensor;
+  }
+
+  private bounds(reader: string, used: readonly (Range | undefined)[]): Map<string, AxisBounds[]> {
+    const { directions } = this.recurrence;
+    const opaque = this.reader((name, subscripts) => {
+      const shape = subscripts.map(() => int(0));
+      const tensor = newTensor({ name, role: "scratch", dtype: this.statement(name).value.type, shape });
+      return { value: load(tensor, subscripts), faults: NO_FAULTS };
+    });
+    const { steps: readerSteps } = this.kept.find((member) => member.name === reader) as Recurrence["members"][0];
+    return new Map(
+      this.kept.map(({ name, steps }) => {
+        const shape = this.context.shapeOf(name);
+        if (shape) return [name, shape.map((hi) => ({ lo: int(0), hi, firm: { lo: true, hi: true } }))];
+        const levelOf = (axis: number): number => steps.findIndex((step) => step.axis === axis);
+        const alike = this.statement(name).indices.length === used.length;
+        const uses = this.statement(name).indices.map((_, axis) =>
+          levelOf(axis) >= 0 ? used[readerSteps[levelOf(axis)].axis] : alike ? used[axis] : undefined,
+        );
+        const compute: Compute = (subscripts) => this.context.compute(name, subscripts, opaque);
+        const ends = (axis: number) =>
+          levelOf(axis) < 0 ? undefined : directions[levelOf(axis)] === "up" ? "hi" : "lo";
+        return [name, boundsOfMember(probe(this.statement(name), compute), uses, ends)];
+      }),
+    );
+  }
+
+  private layOut(bounds: ReadonlyMap<string, AxisBounds[]>, growth: number, messages: readonly string[]): Layout {
+    return new Map(
+      this.kept.map(({ name, steps }) => {
+        const box = (bounds.get(name) as AxisBounds[]).map((axisBounds, axis): Range => {
+          const { lo, hi } = axisBounds;
+          if (!lo || !hi) {
+            throw new EinkornError(
+              `Nothing bounds the index ${this.statement(name).indices[axis]} of the recurrence ${name}. Give ${name} a shape under locals.`,
+            );
+          }
+          const direction = this.recurrence.directions[steps.findIndex((step) => step.axis === axis)];
+          return direction ? grown({ lo, hi }, axisBounds, direction === "up" ? "lo" : "hi", growth) : { lo, hi };
+        });
+        const shape = box.map(extentOf);
+        const tensor =
+          this.context.homeOf(name) ??
+          newTensor({ name, role: "scratch", dtype: this.statement(name).value.type, shape });
+        const failed = (): Tensor => newTensor({ name: `${name}_failed`, role: "scratch", dtype: "bool", shape });
+        return [
+          name,
+          {
+            box,
+            tensor,
+            failures: new Map(this.context.shapeOf(name) ? [] : messages.map((message) => [message, failed()])),
+          },
+        ];
+      }),
+    );
+  }
+
+  /** Each kept member's store, with the faults that it can meet. */
+  private stores(layout: Layout): { times: Index[]; stores: { name: string; assign: Assign; result: Result }[] } {
+    const read = this.readerOf(layout);
+    const spans = this.recurrence.directions.map((_, level) => {
+      const ranges = this.kept.map(({ name, steps }) => {
+        const { lo, hi } = (layout.get(name) as Stored).box[steps[level].axis];
+        return { lo: add(lo, int(steps[level].offset)), hi: add(hi, int(steps[level].offset)) };
+      });
+      return { lo: ranges.map((range) => range.lo).reduce(min), hi: ranges.map((range) => range.hi).reduce(max) };
+    });
+    const times: Index[] = [];
+    const stores = this.kept.map(({ name, steps }) => {
+      const { box, tensor } = layout.get(name) as Stored;
+      const { indices, text } = this.statement(name);
+      const domain: Index[] = [];
+      const subscripts = box.map((range, axis) => {
+        const level = steps.findIndex((step) => step.axis === axis);
+        const index =
+          times[level] ?? indexOver(int(0), extentOf(spans[level] ?? range), [...domain, ...times], indices[axis]);
+        domain.push(index);
+        if (level < 0) return add(index, range.lo);
+        times[level] = index;
+        return add(index, sub(spans[level].lo, int(steps[level].offset)));
+      });
+      const at = subscripts.map((subscript, axis) => sub(subscript, box[axis].lo));
+      const result = this.context.compute(name, subscripts, read);
+      return {
+        name,
+        result,
+        assign: {
+          ...definition(tensor, domain, result.value, text),
+          indices: at,
+          guard: not(outsideShape(tensor.shape, at)),
+        },
+      };
+    });
+    return { times, stores };
+  }
+
+  private build(reader: string, used: readonly (Range | undefined)[]): (typeof this.built)[0] {
+    const bounds = this.bounds(reader, used);
+    const messagesAt = (growth: number): string[] => [
+      ...new Set(
+        this.stores(this.layOut(bounds, growth, [])).stores.flatMap(({ result }) => [...result.faults.keys()]),
+      ),
+    ];
+    const leaves = (growth: number): boolean =>
+      this.kept.some(
+        ({ name }) => !this.context.shapeOf(name) && messagesAt(growth).includes(this.outsideMessage(name)),
+      );
+    let growth = 0;
+    while (growth < MOST_GROWTH && leaves(growth)) growth++;
+
+    const layout = this.layOut(bounds, growth, messagesAt(growth));
+    const boxesOf = (each: Layout): string =>
+      [...each.values()].flatMap(({ box }) => box.flatMap(({ lo, hi }) => [lo.id, hi.id])).join();
+    const same = this.built.find((each) => boxesOf(each.layout) === boxesOf(layout));
+    if (same) return same;
+    const { times, stores } = this.stores(layout);
+    const members = stores.flatMap(({ name, assign, result }) => [
+      assign,
+      ...[...(layout.get(name) as Stored).failures].map(([message, tensor]) => ({
+        ...assign,
+        tensor,
+        value: result.faults.get(message) ?? bool(false),
+      })),
+    ]);
+    const order = times.map((index, level) => ({ index, descending: this.recurrence.directions[level] === "down" }));
+    this.context.emit({ kind: "sequence", times: order, members });
+    for (const { assign, result } of stores.filter(({ name }) => this.context.shapeOf(name))) {
+      for (const [message, failed] of result.faults) {
+        this.context.emit({ kind: "check", domain: assign.domain, failed: and(assign.guard, failed), message });
+      }
+    }
+    this.built.push({ layout, read: this.readerOf(layout) });
+    return this.built[this.built.length - 1];
+  }
+}

@@ -1,0 +1,55 @@
+/** A declared tensor as the inliner sees it: a function of its subscripts, which may or may not be in memory. */
+
+import type { DType } from "@einkorn/spec";
+import { add, floordiv, mod, mul, product } from "../expr/arithmetic.ts";
+import { load } from "../expr/convert.ts";
+import { select } from "../expr/logic.ts";
+import { type Expr, int, type Tensor } from "../expr/node.ts";
+
+export interface Source {
+  readonly dtype: DType;
+  readonly shape: readonly Expr[];
+  /** Rounded to `dtype`. */
+  element(subscripts: readonly Expr[]): Expr;
+  /** The tensor that holds it, if one does. */
+  readonly tensor?: Tensor;
+  /** The spec's names for its axes, and the statement that defines it. */
+  readonly names?: readonly string[];
+  readonly text?: string;
+}
+
+export function inMemory(tensor: Tensor, fallback?: Expr): Source {
+  const element = (subscripts: readonly Expr[]): Expr =>
+    tensor.presence && fallback
+      ? select(tensor.presence, load(tensor, subscripts), fallback)
+      : load(tensor, subscripts);
+  return { dtype: tensor.dtype, shape: tensor.shape, element, tensor: tensor.presence ? undefined : tensor };
+}
+
+/** Each coordinate of a row-major position. The first takes what is left, so it is out of range if the position is. */
+export function unflatten(position: Expr, sizes: readonly Expr[]): Expr[] {
+  return sizes.map((size, axis) => {
+    const quotient = floordiv(position, product(sizes.slice(axis + 1)));
+    return axis === 0 ? quotient : mod(quotient, size);
+  });
+}
+
+export function flatten(coordinates: readonly Expr[], sizes: readonly Expr[]): Expr {
+  return coordinates.reduce((position, coordinate, axis) => add(mul(position, sizes[axis]), coordinate), int(0));
+}
+
+/** The same elements under a shape that differs in its leading axes alone: `kept` last axes are the same. */
+export function reshaped(source: Source, shape: readonly Expr[], kept: number): Source {
+  if (shape.length === source.shape.length) return source;
+  const [outer, inner] = [shape, source.shape].map((sizes) => sizes.slice(0, sizes.length - kept));
+  return {
+    dtype: source.dtype,
+    shape,
+    text: source.text,
+    element: (subscripts) =>
+      source.element([
+        ...unflatten(flatten(subscripts.slice(0, outer.length), outer), inner),
+        ...subscripts.slice(outer.length),
+      ]),
+  };
+}

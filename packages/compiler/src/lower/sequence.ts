@@ -1,0 +1,104 @@
+/** Lowers a recurrence: its state is either carried from step to step, or stored and read back. */
+
+import { type Assign, exprsOf, type Sequence, type Simple, tensorsWritten } from "../equations/equation.ts";
+import { add, sub } from "../expr/arithmetic.ts";
+import { load } from "../expr/convert.ts";
+import { type Expr, int, type Load } from "../expr/node.ts";
+import type { Statement } from "../tile/program.ts";
+import { inLoop } from "./loops.ts";
+import type { Lowering } from "./lowering.ts";
+import { castTo, literal, read } from "./make-value.ts";
+import type { Scope } from "./scope.ts";
+import { lowerEquations, lowerStore } from "./stores.ts";
+
+const STEPS = ["previous", "current", "last"] as const;
+type Step = (typeof STEPS)[number];
+
+function stateAt({ times: [{ index, descending }] }: Sequence, member: Assign, step: Step): Load {
+  const time: Expr = {
+    previous: add(index, int(descending ? 1 : -1)),
+    current: index,
+    last: descending ? index.lo : sub(index.hi, int(1)),
+  }[step];
+  return load(
+    member.tensor,
+    member.indices.map((subscript) => (subscript === index ? time : subscript)),
+  );
+}
+
+/** Which step of a member a load reads, if it reads one that a loop has at hand. */
+export function stepOf(sequence: Sequence, read: Load): Step | undefined {
+  return STEPS.find((step) => sequence.members.some((member) => stateAt(sequence, member, step) === read));
+}
+
+function lowerCarried(lowering: Lowering, sequence: Sequence, readers: readonly Simple[], outer: Scope): void {
+  const [{ index, descending }] = sequence.times;
+  const { members } = sequence;
+  // Before the first step there is nothing to read, and a load of nothing gives 0.
+  const states = members.map(({ tensor, value, domain }) =>
+    lowering.state(
+      tensor.name,
+      literal(value.type, value.type === "bool" ? false : value.type === "i64" ? 0n : 0),
+      outer.axesOf(domain),
+      outer,
+    ),
+  );
+  outer.roots = [];
+  inLoop(lowering, index, outer, { descending }, (scope) => {
+    for (const [at, member] of members.entries())
+      scope.values.set(stateAt(sequence, member, "previous"), read(states[at]));
+    const stores: Statement[] = [];
+    const updates = members.map((member, at): Statement => {
+      scope.roots = exprsOf(member);
+      const value = lowering.hold(
+        `new_${states[at].name}`,
+        castTo(states[at].type, lowering.value(member.value, scope)),
+        scope,
+      );
+      // It has all the state's axes, as those that read it expect.
+      const current = lowering.variable(`${states[at].name}_now`, states[at].type, states[at].axes);
+      scope.body.push({ kind: "let", target: current, value });
+      scope.values.set(stateAt(sequence, member, "current"), read(current));
+      if (member.tensor.role !== "scratch") stores.push(lowerStore(lowering, member, scope));
+      return { kind: "set", target: states[at], value: read(current) };
+    });
+    const inStep = readers.filter((reader) => reader.domain.includes(index));
+    scope.roots = inStep.flatMap(exprsOf);
+    lowerEquations(lowering, inStep, [], scope);
+    scope.body.push(...stores, ...updates);
+  });
+  const after = outer.inline();
+  after.pinned = tensorsWritten([sequence]);
+  for (const [at, member] of members.entries()) after.values.set(stateAt(sequence, member, "last"), read(states[at]));
+  const rest = readers.filter((reader) => !reader.domain.includes(index));
+  after.roots = rest.flatMap(exprsOf);
+  lowerEquations(lowering, rest, [], after);
+}
+
+function lowerStored(lowering: Lowering, sequence: Sequence, level: number, outer: Scope): void {
+  if (level < sequence.times.length) {
+    const { index, descending } = sequence.times[level];
+    outer.roots = [];
+    inLoop(lowering, index, outer, { descending }, (scope) => lowerStored(lowering, sequence, level + 1, scope));
+    return;
+  }
+  outer.roots = [];
+  for (const member of sequence.members) {
+    const scope = outer.inline();
+    scope.pinned = tensorsWritten([sequence]);
+    scope.roots = exprsOf(member);
+    lowerEquations(
+      lowering,
+      [member],
+      member.domain.filter((index) => !scope.lookup(index)),
+      scope,
+    );
+    scope.body.push({ kind: "barrier" });
+  }
+}
+
+export function lowerSequence(lowering: Lowering, sequence: Sequence, readers: readonly Simple[], scope: Scope): void {
+  if (scope.parent) scope.parent.roots = [];
+  if (lowering.schedule.carries) lowerCarried(lowering, sequence, readers, scope);
+  else lowerStored(lowering, sequence, 0, scope);
+}

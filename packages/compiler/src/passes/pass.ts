@@ -1,0 +1,15 @@
+import { type Equation, mapEquation } from "../equations/equation.ts";
+import type { Expr } from "../expr/node.ts";
+import type { Target } from "../target/target.ts";
+
+export interface PassContext {
+  readonly target: Target;
+  /** Says in words what was derived, for `explain`. */
+  note(text: string): void;
+}
+
+export type Pass = (equations: readonly Equation[], context: PassContext) => Equation[];
+
+export function mapEquations(equations: readonly Equation[], change: (expr: Expr) => Expr): Equation[] {
+  return equations.map((equation) => mapEquation(equation, change));
+}

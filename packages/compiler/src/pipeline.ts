@@ -1,0 +1,118 @@
+/** The way from a typed operator to a plan. */
+
+import { EinkornError, type Operator } from "@einkorn/spec";
+import { type Equation, exprsOf, verifyEquations } from "./equations/equation.ts";
+import { inline } from "./equations/inline.ts";
+import { printEquations } from "./equations/print.ts";
+import { bindSignature } from "./equations/signature.ts";
+import { isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
+import { dropUnused } from "./passes/drop-unused.ts";
+import { factorSums } from "./passes/factor-sums.ts";
+import { fillGaps } from "./passes/fill-gaps.ts";
+import type { Pass, PassContext } from "./passes/pass.ts";
+import { protectIncoming } from "./passes/protect-incoming.ts";
+import { rescaleSums } from "./passes/rescale-sums.ts";
+import { runningReductions } from "./passes/running-reductions.ts";
+import { scatterByKey } from "./passes/scatter-by-key.ts";
+import { splitDomains, splitReductions } from "./passes/split-indices.ts";
+import { storeOrders } from "./passes/store-orders.ts";
+import { Host } from "./plan/host.ts";
+import type { Plan } from "./plan/plan.ts";
+import { printKernels, printSteps } from "./plan/print.ts";
+import { verifyPlan } from "./plan/verify.ts";
+import { cpuBlocks } from "./schedule/cpu-blocks.ts";
+import { scheduleEquations } from "./schedule/equations.ts";
+import { gpuBlocks } from "./schedule/gpu-blocks.ts";
+import type { Target } from "./target/target.ts";
+
+/** The equation passes, in order. One that is not `needed` only gains speed. */
+const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
+  { name: "drop-unused", pass: dropUnused, needed: true },
+  { name: "scatter-by-key", pass: scatterByKey },
+  { name: "store-orders", pass: storeOrders, needed: true },
+  { name: "fill-gaps", pass: fillGaps },
+  { name: "split-domains", pass: splitDomains },
+  { name: "factor-sums", pass: factorSums },
+  { name: "rescale-sums", pass: rescaleSums },
+  { name: "split-reductions", pass: (equations, context) => factorSums(splitReductions(equations, context), context) },
+  { name: "running-reductions", pass: runningReductions },
+  { name: "protect-incoming", pass: protectIncoming, needed: true },
+];
+
+export const PASS_NAMES: readonly string[] = PASSES.map(({ name }) => name);
+
+export interface CompileOptions {
+  /** Stores every definition, as a plain loop nest for each would: the baseline that fusion is measured against. */
+  readonly unfused?: boolean;
+  /** Of the passes that only gain speed, runs these alone. */
+  readonly passes?: readonly string[];
+}
+
+export interface Compilation {
+  readonly plan: Plan;
+  /** What was derived, in words. */
+  readonly notes: string[];
+  readonly stages: string[];
+  printStage(name: string): string;
+}
+
+/** A division by a constant is a multiplication, so the sizes that the spec divides by may be compiled in. */
+function markDivisors(equations: readonly Equation[], host: Host): void {
+  const divisors = nodesOf(equations.flatMap(exprsOf)).flatMap((expr) =>
+    (isOp(expr, "floordiv") || isOp(expr, "mod")) && !isHost(expr) ? expr.args[1] : [],
+  );
+  for (const part of nodesOf(divisors.filter(isHost))) host.markConstant(part);
+}
+
+export function compile(operator: Operator, target: Target, options: CompileOptions = {}): Compilation {
+  return withFreshNodes(() => {
+    const host = new Host();
+    const notes = new Set<string>();
+    const context: PassContext = { target, note: (text) => void notes.add(text) };
+    const stages = new Map<string, () => string>();
+    const record = (name: string, equations: Equation[]): Equation[] => {
+      verifyEquations(equations);
+      stages.set(name, () => printEquations(equations));
+      return equations;
+    };
+
+    const [signature, binding] = host.capture(() => bindSignature(operator, host));
+    let equations = record(
+      "inline",
+      inline(signature, { unfused: options.unfused ?? false, symbolFor: (size) => host.openSymbolFor(size) }),
+    );
+    markDivisors(equations, host);
+    for (const { name, pass, needed } of PASSES) {
+      if (needed || (options.passes?.includes(name) ?? true)) equations = record(name, pass(equations, context));
+    }
+    const policy = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
+    const [, steps] = host.capture(() =>
+      scheduleEquations(equations, {
+        ...context,
+        host,
+        policy,
+        partCounts: new Set(),
+        nests: !options.unfused,
+        schedule: scheduleEquations,
+      }),
+    );
+
+    const plan: Plan = {
+      operator,
+      arguments: signature.arguments,
+      params: signature.params,
+      outputs: signature.outputs,
+      binding,
+      steps,
+    };
+    verifyPlan(plan);
+    stages.set("tiles", () => printKernels(plan)).set("plan", () => printSteps(plan));
+    const printStage = (name: string): string => {
+      const print = stages.get(name);
+      if (!print)
+        throw new EinkornError(`There is no stage "${name}". Choose one of: ${[...stages.keys()].join(", ")}.`);
+      return print();
+    };
+    return { plan, notes: [...notes], stages: [...stages.keys()], printStage };
+  });
+}

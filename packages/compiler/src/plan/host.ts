@@ -1,0 +1,137 @@
+/** Builds the steps of a plan from expressions. */
+
+import type { ValueType } from "@einkorn/spec";
+import { declareInterval, intervalOf } from "../expr/interval.ts";
+import { type Expr, isConstant, symbol, type Tensor } from "../expr/node.ts";
+import { declareMeaning } from "../expr/prove.ts";
+import { hostValue } from "../lower/host-value.ts";
+import type { Buffer, Value } from "../tile/value.ts";
+import { UniqueNames } from "./names.ts";
+import type { Step } from "./plan.ts";
+
+export class Host {
+  readonly names = new UniqueNames();
+  /** The symbols that take few distinct values. */
+  readonly constants = new Set<string>();
+  private steps: Step[] = [];
+  private symbols = new Map<Expr, Expr>();
+  private readonly open = new Map<Expr, Expr>();
+  private buffers = new Map<Tensor, Buffer>();
+
+  add(step: Step): void {
+    this.steps.push(step);
+  }
+
+  /** What `build` gives, and the steps that it adds. */
+  capture<T>(build: () => T): [result: T, steps: Step[]] {
+    const outer = this.steps;
+    this.steps = [];
+    const captured: [T, Step[]] = [build(), this.steps];
+    this.steps = outer;
+    return captured;
+  }
+
+  /** The steps of one arm of a branch. What it defines or allocates is forgotten after it. */
+  private arm(build: () => void): Step[] {
+    const { symbols, buffers } = this;
+    this.symbols = new Map(symbols);
+    this.buffers = new Map(buffers);
+    const [, steps] = this.capture(build);
+    Object.assign(this, { symbols, buffers });
+    return steps;
+  }
+
+  /** Chooses between two ways when the call is made, or now if the condition is known. */
+  branch(condition: Expr, ifTrue: () => void, ifFalse: () => void): void {
+    if (condition.kind === "constant") (condition.value ? ifTrue : ifFalse)();
+    else
+      this.add({
+        kind: "branch",
+        condition: hostValue(condition),
+        ifTrue: this.arm(ifTrue),
+        ifFalse: this.arm(ifFalse),
+      });
+  }
+
+  /** A new symbol for what only the launcher knows. */
+  input(name: string, type: ValueType, value?: Value): Expr & { name: string } {
+    const made = symbol(this.names.fresh(name), type);
+    if (value) this.add({ kind: "let", name: made.name, value });
+    return made;
+  }
+
+  /** How many threads a CPU call may use. */
+  workers(): Expr {
+    const key = symbol("", "i64");
+    if (!this.symbols.has(key))
+      this.symbols.set(key, this.input("workers", "i64", { kind: "workers", type: "i64", axes: [] }));
+    return this.symbols.get(key) as Expr;
+  }
+
+  /** A symbol for the expression, or the expression itself if that is a symbol or a constant. */
+  define(name: string, expr: Expr, least = -Infinity): Expr {
+    const known = expr.kind === "constant" || expr.kind === "symbol" ? expr : this.symbols.get(expr);
+    if (known) return known;
+    const made = this.input(name, expr.type, hostValue(expr));
+    declareInterval(made, Math.max(least, intervalOf(expr)[0]), intervalOf(expr)[1]);
+    this.symbols.set(expr, made);
+    return made;
+  }
+
+  /** As `define`, for a symbol that the prover may see through. */
+  defineOpenly(name: string, expr: Expr): Expr {
+    const made = this.define(name, expr);
+    if (made !== expr) declareMeaning(made, expr);
+    this.open.set(expr, made);
+    return made;
+  }
+
+  /** As `define`, for a value of at least 1 that may be compiled in. */
+  defineConstant(name: string, expr: Expr): Expr {
+    return this.markConstant(this.define(name, expr, 1));
+  }
+
+  markConstant(expr: Expr): Expr {
+    if (expr.kind === "symbol") this.constants.add(expr.name);
+    return expr;
+  }
+
+  /** Records that a symbol holds the expression already. */
+  alias(expr: Expr, made: Expr): void {
+    this.symbols.set(expr, made);
+  }
+
+  openSymbolFor(expr: Expr): Expr | undefined {
+    return this.open.get(expr);
+  }
+
+  symbolFor(expr: Expr): Expr | undefined {
+    return this.symbols.get(expr);
+  }
+
+  require(condition: Expr, ...message: (string | Expr)[]): void {
+    if (isConstant(condition, true)) return;
+    const parts = message.map((part) => (typeof part === "string" ? part : hostValue(part)));
+    this.add({ kind: "require", condition: hostValue(condition), message: parts });
+  }
+
+  /** Says which buffer holds a tensor. */
+  place(tensor: Tensor, buffer: Buffer): void {
+    this.buffers.set(tensor, buffer);
+  }
+
+  shapeOf(name: string, shape: readonly Expr[]): Value[] {
+    return shape.map((size, axis) => hostValue(this.define(`${name}_size${axis}`, size, 0)));
+  }
+
+  /** The buffer of a tensor. Scratch is allocated here, the first time that it is asked for. */
+  buffer(tensor: Tensor): Buffer {
+    const known = this.buffers.get(tensor.incomingOf ?? tensor);
+    if (known) return known;
+    const name = this.names.fresh(tensor.name);
+    const buffer: Buffer = { name, role: "scratch", dtype: tensor.dtype, shape: this.shapeOf(name, tensor.shape) };
+    this.add({ kind: "allocate", buffer });
+    this.place(tensor, buffer);
+    return buffer;
+  }
+}

@@ -1,0 +1,76 @@
+/** Turns equations into the launches of a plan, group by group. */
+
+import {
+  assignsOf,
+  type Equation,
+  mapEquation,
+  type Sequence,
+  type Simple,
+  tensorsWritten,
+} from "../equations/equation.ts";
+import { load } from "../expr/convert.ts";
+import { type Expr, isConstant } from "../expr/node.ts";
+import { describe } from "../expr/print.ts";
+import { rewriter } from "../expr/rewrite.ts";
+import type { ScheduleContext } from "./context.ts";
+import { groupEquations, groupOf } from "./group.ts";
+import { findProduct } from "./product-axes.ts";
+import { scheduleProduct } from "./products.ts";
+import { applyCut, type Cut } from "./redundancy.ts";
+import { scheduleRows } from "./rows.ts";
+import { fusableReaders, scheduleSequence } from "./sequences.ts";
+import { scheduleSort } from "./sorts.ts";
+
+/** Gives what has to be stored first, or else launches the group. */
+function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): Cut | undefined {
+  const [first] = equations;
+  if (first.kind === "assign" && first.value.kind === "sort") return scheduleSort(first, first.value, context);
+  const group = groupOf(equations);
+  const product = findProduct(group);
+  return product ? scheduleProduct(group, product, context) : scheduleRows(group, context);
+}
+
+/** Later equations read from memory a reduction that these have stored, unless one of them overwrites it. */
+function reusing(done: readonly Equation[], later: readonly Equation[]): Equation[] {
+  const overwritten = tensorsWritten(later);
+  const stored = new Map<Expr, Expr>();
+  for (const { tensor, value, indices, guard, scatters } of assignsOf(done)) {
+    const exact = tensor.dtype === value.type || (value.kind === "apply" && value.dtype === tensor.dtype);
+    const plain =
+      !scatters &&
+      isConstant(guard, true) &&
+      indices.every((index) => index.free.every((each) => value.free.includes(each)));
+    if (value.heavy && exact && plain && !overwritten.has(tensor)) stored.set(value, load(tensor, indices));
+  }
+  const replace = rewriter(
+    () => undefined,
+    (expr) => stored.get(expr) ?? (expr.heavy || expr.kind === "index" ? undefined : expr),
+  );
+  return stored.size === 0 ? [...later] : later.map((equation) => mapEquation(equation, replace));
+}
+
+export function scheduleEquations(equations: readonly Equation[], context: ScheduleContext): void {
+  const allocate = (written: readonly Equation[]): void => {
+    for (const tensor of tensorsWritten(written)) context.host.buffer(tensor);
+  };
+  let pending = [...equations];
+  while (pending.length > 0) {
+    const [group, ...rest] = groupEquations(pending, context.nests);
+    const later = rest.flat();
+    if (group[0].kind === "sequence") {
+      const sequence: Sequence = group[0];
+      const readers = fusableReaders(sequence, later);
+      allocate(readers ?? [sequence]);
+      scheduleSequence(sequence, readers, context);
+      pending = later.filter((equation) => !readers?.includes(equation as Simple));
+      continue;
+    }
+    allocate(group);
+    const cut = scheduleGroup(group as Simple[], context);
+    if (cut)
+      context.note(
+        `${describe(cut.expr)} is stored by a kernel of its own, since it would be computed many times over.`,
+      );
+    pending = cut ? applyCut([...group, ...later], cut) : reusing(group, later);
+  }
+}

@@ -1,0 +1,119 @@
+/** Block sizes for GPUs: powers of two that fit registers and shared memory, and fill the multiprocessors. */
+
+import { DTYPES } from "@einkorn/spec";
+import { add, ceilPow2, max, min, mod } from "../expr/arithmetic.ts";
+import { and, eq, or } from "../expr/logic.ts";
+import { type Expr, int } from "../expr/node.ts";
+import type { GpuTarget } from "../target/target.ts";
+import type { BlockPolicy, NestedShape, ProductBlocks, ProductShape } from "./policy.ts";
+import { atMost, choose, clamp, floorPow2, over, type Size, tilesOf, times } from "./sizing.ts";
+
+/** The matrix unit takes no shorter side. */
+const SHORTEST_SIDE = 16;
+
+const side = (extent: Expr, most: Size): Expr => clamp(ceilPow2(extent), SHORTEST_SIDE, most);
+
+/** Aligned and unaligned lengths are compiled apart, so the unaligned ones get fewer distinct blocks. */
+function cover(extent: Expr, exact: boolean): Expr {
+  const snug = ceilPow2(extent);
+  if (exact) return snug;
+  const coarse = [512, 128, 32].reduce(
+    (sofar, block) => choose(atMost(extent, block), block, sofar),
+    max(snug, int(2048)),
+  );
+  return choose(eq(mod(extent, int(8)), int(0)), max(snug, int(32)), coarse);
+}
+
+function product(
+  target: GpuTarget,
+  { rows, columns, depth, batches, operands, count, computed }: ProductShape,
+): ProductBlocks {
+  const { multiprocessors, sharedMemoryBytes } = target;
+  const { bytes } = DTYPES[operands];
+  const fills = (height: number, width: number): Expr =>
+    atMost(0.7 * multiprocessors, times(batches, tilesOf(rows, height), tilesOf(columns, width)));
+  const tallest = bytes === 8 ? 64 : 128;
+  const widest = bytes > 2 || count > 1 || computed || sharedMemoryBytes < 200_000 ? tallest : 256;
+  const rowBlock = side(rows, choose(fills(tallest, 64), tallest, 64));
+  const tall = atMost(64, rowBlock);
+  const columnBlock = side(
+    columns,
+    choose(
+      and(atMost(128, rowBlock), fills(128, widest)),
+      widest,
+      choose(and(tall, fills(tallest, tallest)), tallest, 64),
+    ),
+  );
+  // A skinny product is bound by memory, and deep steps keep more of it in flight.
+  const depthBlock = clamp(
+    ceilPow2(depth),
+    bytes === 1 ? 32 : SHORTEST_SIDE,
+    choose(tall, bytes > 2 ? 32 : 128 / bytes, bytes > 2 ? 64 : 512 / bytes / (count > 1 ? 2 : 1)),
+  );
+  const area = times(rowBlock, columnBlock);
+  const stageBytes = times(add(rowBlock, times(columnBlock, count)), depthBlock, bytes);
+  const stages = clamp(over(add(int(sharedMemoryBytes - 2048), times(area, -Math.max(2, bytes))), stageBytes), 1, 4);
+  const large = atMost(128 * 128 + 1, times(area, count * Math.max(1, bytes / 2)));
+  return {
+    rows: rowBlock,
+    columns: columnBlock,
+    depth: depthBlock,
+    warps: choose(or(large, atMost(128 * 128, area)), 8, 4),
+    stages,
+    band: int(8),
+    mostPrograms: choose(atMost(128 * 128, area), multiprocessors, 2 ** 30),
+  };
+}
+
+function nested(
+  target: GpuTarget,
+  { rows, columns, depth, inner, operands, whole, triangular, computed }: NestedShape,
+): ProductBlocks {
+  const { bytes } = DTYPES[operands];
+  const [width, innerWidth] = [side(columns, bytes > 2 ? 128 : 256), side(inner, 64)];
+  const stepBytes = times(whole ? add(side(columns, 256), side(inner, 256)) : add(width, innerWidth), bytes);
+  // One warp group to a program and several programs to a multiprocessor: one's exponentials run under another's products.
+  const rowBlock = side(rows, choose(atMost(stepBytes, 1024), bytes > 2 ? 32 : 64, bytes > 2 ? 16 : 64));
+  const budget = Math.min(target.sharedMemoryBytes / 7, 32768);
+  const depthBlock = clamp(floorPow2(over(budget, stepBytes)), bytes > 2 ? SHORTEST_SIDE : 32, 128);
+  const room = over(
+    add(int(target.sharedMemoryBytes - 8192), times(rowBlock, stepBytes, -1)),
+    times(depthBlock, stepBytes),
+  );
+  const stages = clamp(room, 1, choose(atMost(128, depthBlock), computed ? 3 : 2, 3));
+  const band = triangular ? clamp(over(target.l2Bytes / 3, times(depth, stepBytes)), 1, 64) : undefined;
+  return {
+    rows: rowBlock,
+    columns: width,
+    depth: depthBlock,
+    inner: innerWidth,
+    warps: choose(atMost(times(rowBlock, width), 64 * 128), 4, 8),
+    stages,
+    band,
+  };
+}
+
+export function gpuBlocks(target: GpuTarget): BlockPolicy {
+  const { multiprocessors } = target;
+  const splits = (programs: Expr, wanted: number, most: Expr): Expr =>
+    choose(atMost(wanted / 2, programs), 1, floorPow2(min(over(wanted, programs), min(most, int(128)))));
+  return {
+    cover,
+    elements: (kind) => ({ map: 2048, transpose: 4096, whole: 2048, reduce: 4096, state: 1024 })[kind],
+    most: { row: 16384, width: 256, state: 16384 },
+    shortestRun: 32,
+    programs: () => int(2 * multiprocessors),
+    warps: (elements, kind) => clamp(over(elements, 32 * (kind === "map" || kind === "state" ? 8 : 16)), 1, 16),
+    splitRows: (rows, length) =>
+      splits(rows, 2 * multiprocessors, choose(atMost(length, 16384), 1, over(length, 4096))),
+    splitProducts: (tiles, depth, isNested) =>
+      splits(tiles, (isNested ? 2 : 1) * multiprocessors, over(depth, isNested ? 256 : 1024)),
+    product: (shape) => product(target, shape),
+    nested: (shape) => nested(target, shape),
+    rereading: (rowBytes) => ({
+      programs: times(multiprocessors, clamp(over(target.l2Bytes / 2, times(rowBytes, multiprocessors)), 1, 16)),
+      warps: int(32),
+      elements: 16384,
+    }),
+  };
+}

@@ -1,0 +1,69 @@
+/** The sizes that a family of machines likes. A policy gives host expressions, which the plan evaluates at each call. */
+
+import type { DType } from "@einkorn/spec";
+import type { Expr } from "../expr/node.ts";
+import type { Host } from "../plan/host.ts";
+
+/**
+ * `map` has no reduction, `transpose` has two contiguous axes, `whole` holds rows for several passes,
+ * `reduce` streams a reduction, and `state` is the carried tile of a recurrence.
+ */
+export type TileKind = "map" | "transpose" | "whole" | "reduce" | "state";
+
+export interface ProductShape {
+  readonly rows: Expr;
+  readonly columns: Expr;
+  readonly depth: Expr;
+  /** How many such products there are. */
+  readonly batches: Expr;
+  readonly operands: DType;
+  /** How many products share the tile. */
+  readonly count: number;
+  /** Whether an operand's tile is computed or gathered, and not just copied. */
+  readonly computed: boolean;
+  /** Whether the right operand is contiguous along the columns, and not along the depth. */
+  readonly columnsContiguous: boolean;
+}
+
+/** A product whose left operand is itself a product over `inner` elements. `depth` is the outer sum's. */
+export interface NestedShape extends ProductShape {
+  readonly inner: Expr;
+  /** Whether `inner` and `columns` are each covered by one tile. */
+  readonly whole: boolean;
+  /** Whether the outer sum's range depends on the row. */
+  readonly triangular: boolean;
+}
+
+export interface ProductBlocks {
+  readonly rows: Expr;
+  readonly columns: Expr;
+  readonly depth: Expr;
+  /** For a nested product that is not whole. */
+  readonly inner?: Expr;
+  readonly warps: Expr;
+  readonly stages: Expr;
+  readonly band?: Expr;
+  readonly mostPrograms?: Expr;
+}
+
+export interface BlockPolicy {
+  /** The block that covers an extent. Unless `exact`, few distinct blocks matter more than a snug one. */
+  cover(extent: Expr, exact: boolean): Expr;
+  /** How many elements a tile should hold. */
+  elements(kind: TileKind): number;
+  /** The most elements of a row, of a product's short axis and of a recurrence's state that stay on the chip. */
+  readonly most: { readonly row: number; readonly width: number; readonly state: number };
+  /** The shortest block of a contiguous axis that uses memory well. */
+  readonly shortestRun: number;
+  /** How many programs keep the machine busy. */
+  programs(host: Host): Expr;
+  warps(elements: Expr, kind: TileKind): Expr;
+  /** Into how many parts to split each of `rows` reductions of `length` elements. 1 is no split. */
+  splitRows(rows: Expr, length: Expr, host: Host): Expr;
+  /** The same for a grid of `tiles` matrix products. */
+  splitProducts(tiles: Expr, depth: Expr, nested: boolean, host: Host): Expr;
+  product(shape: ProductShape, host: Host): ProductBlocks;
+  nested(shape: NestedShape, host: Host): ProductBlocks;
+  /** Where long rows are read twice: how many programs may run if the second pass is to hit the cache. */
+  rereading?(rowBytes: Expr): { programs: Expr; warps: Expr; elements: number };
+}

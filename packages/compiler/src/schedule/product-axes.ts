@@ -1,0 +1,91 @@
+/** Finds the matrix product of a group, and the indices that are its rows and its columns. */
+
+import { changeDomains } from "../equations/equation.ts";
+import { unflatten } from "../equations/source.ts";
+import { mul, product } from "../expr/arithmetic.ts";
+import { type Expr, hasHostRange, type Index, isConstant, type Reduction } from "../expr/node.ts";
+import { contracts, factorsOf, namedIndices, names, type Occurrence, occurrencesOf } from "../expr/structure.ts";
+import { type Group, groupOf, rootsOf } from "./group.ts";
+import { isOwner } from "./ragged.ts";
+
+export interface Product {
+  readonly node: Reduction;
+  readonly around: Occurrence["around"];
+  readonly row: Index;
+  /** An index of the domain, or else that of a reduction around the product. */
+  readonly column: Index;
+}
+
+export const operandsOf = (node: Reduction): Expr[] => [
+  ...factorsOf(node.body).map((factor) => factor.expr),
+  ...(node.weight ? [node.weight.score] : []),
+];
+
+function pairIn({ node, around }: Occurrence, rows: readonly Index[], columns: readonly Index[]): Product | undefined {
+  for (const column of columns.toReversed()) {
+    const row = rows.findLast((each) => contracts(node, each, column));
+    if (row) return { node: node as Reduction, around, row, column };
+  }
+  return undefined;
+}
+
+/** The outermost product between indices of the domain, or failing that between one and a reduction's index. */
+export function findProduct(group: Group): Product | undefined {
+  const occurrences = occurrencesOf(rootsOf(group), ({ node }) => node.kind !== "scan");
+  const free = group.domain.filter((index) => !isOwner(index, group.domain));
+  const outer = ({ around }: Occurrence): Index[] =>
+    free.filter((index) => !around.some((binder) => binder.index === index));
+  const direct = occurrences.flatMap((each) => pairIn(each, outer(each), outer(each)) ?? []);
+  const widest = direct.toSorted(
+    (a, b) => namedIndices(b.node).length - b.around.length - (namedIndices(a.node).length - a.around.length),
+  )[0];
+  return (
+    widest ??
+    occurrences.flatMap(
+      (each) =>
+        pairIn(
+          each,
+          outer(each),
+          each.around.map((binder) => binder.index),
+        ) ?? [],
+    )[0]
+  );
+}
+
+/** The indices of the domain that could join `own` as one axis of the product, in the order to merge them. */
+export function sideOf(group: Group, { node }: Product, own: Index, other: Index): Index[] {
+  const opposite = operandsOf(node).filter((operand) => names(operand, other));
+  const joins = (index: Index): boolean =>
+    index === own ||
+    (hasHostRange(index) &&
+      isConstant(index.lo, 0n) &&
+      !isOwner(index, group.domain) &&
+      names(node, index) &&
+      !opposite.some((operand) => names(operand, index)) &&
+      !node.index.free.includes(index));
+  const side = group.domain
+    .filter(joins)
+    .filter((index) => group.equations.every((each) => each.domain.includes(index) === each.domain.includes(own)));
+  // The index that bounds the sum varies slowest, so that a tile's rows have nearly the same range.
+  return node.index.free.includes(own) || !hasHostRange(own) || !isConstant(own.lo, 0n)
+    ? [own, ...side.filter((index) => index !== own)]
+    : side;
+}
+
+/** The group with those indices merged into one, in row-major order. */
+export function mergeIndices(group: Group, merged: readonly Index[]): Group {
+  const sizes = merged.map((index) => index.hi);
+  const inner = product(sizes.slice(1));
+  const last = group.domain.findLast((index) => merged.includes(index)) as Index;
+  const order = group.domain.flatMap((index) => (index === last ? merged : merged.includes(index) ? [] : [index]));
+  let coordinates: Expr[] = [];
+  const { equations } = changeDomains(order, group.equations, (index, { lo, hi }, add) => {
+    if (index === merged[0])
+      coordinates = unflatten(
+        add(mul(lo, inner), mul(hi, inner), merged.map((each) => each.label?.name ?? "i").join("_")),
+        sizes,
+      );
+    return coordinates[merged.indexOf(index)];
+  });
+  return groupOf(equations);
+}

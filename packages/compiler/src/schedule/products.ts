@@ -1,0 +1,291 @@
+/** Schedules a group around a matrix product, and around the products that compute its operand. */
+
+import { DTYPES, type DType } from "@einkorn/spec";
+import { assignsOf, loadsOf } from "../equations/equation.ts";
+import { max, min, mod } from "../expr/arithmetic.ts";
+import { and, eq, or } from "../expr/logic.ts";
+import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
+import { describe } from "../expr/print.ts";
+import {
+  contracts,
+  factorsOf,
+  literalExtent,
+  names,
+  narrowFloatOf,
+  type Occurrence,
+  occurrencesOf,
+  productOf,
+} from "../expr/structure.ts";
+import { store } from "../passes/store.ts";
+import type { ScheduleContext } from "./context.ts";
+import { likelyExtent, likelyPoints } from "./extents.ts";
+import { type Group, rootsOf } from "./group.ts";
+import { launch } from "./launch.ts";
+import type { ProductBlocks, ProductShape } from "./policy.ts";
+import { mergeIndices, operandsOf, type Product, sideOf } from "./product-axes.ts";
+import { gridAmong } from "./ragged.ts";
+import { applyCut, type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
+import { atMost, tilesOf, times } from "./sizing.ts";
+import { firstWave, splitWave } from "./split-reduction.ts";
+import { coveringBlock, defineBlock } from "./tile-blocks.ts";
+
+/** The products of a kernel: those that give its tile, and those inside them that give an operand. */
+interface Products {
+  readonly outer: readonly Reduction[];
+  readonly inner: readonly Reduction[];
+  /** The index that the outer sum runs over, and that the inner products have as columns. */
+  readonly depth: Index;
+  /** Whether the domain has the columns. If not, the outer reduction is no product. */
+  readonly wide: boolean;
+}
+
+function productsOf(group: Group, { node, row, column }: Product): Products {
+  const nodes = occurrencesOf(rootsOf(group)).map((each) => each.node as Reduction);
+  const wide =
+    group.domain.includes(column) &&
+    nodes.some(
+      (each) =>
+        contracts(each, row, column) &&
+        occurrencesOf(rootsOf(group)).some(
+          (place) => place.node === each && !place.around.some((binder) => binder.index === column),
+        ),
+    );
+  const depth = wide ? node.index : column;
+  const inside = (each: Reduction): boolean =>
+    occurrencesOf(rootsOf(group)).some(
+      (place) => place.node === each && place.around.some((binder) => binder.index === depth),
+    );
+  return {
+    outer: wide ? nodes.filter((each) => contracts(each, row, column)) : [],
+    inner: nodes.filter((each) => contracts(each, row, depth) && inside(each) && !(wide && names(each, column))),
+    depth,
+    wide,
+  };
+}
+
+function shapeOf(group: Group, found: Product, { outer, depth, wide }: Products): ProductShape {
+  const { node, row, column } = found;
+  const operands = operandsOf(node);
+  const factors = factorsOf(node.body);
+  const right = productOf(
+    factors.filter(({ expr }) => names(expr, column)),
+    node.type,
+  );
+  const left =
+    node.weight?.score ??
+    productOf(
+      factors.filter(({ expr }) => !names(expr, column)),
+      node.type,
+    );
+  const type: DType = node.type === "i64" ? "i8" : (narrowFloatOf([left, right]) ?? node.type);
+  const copied = (operand: Expr): boolean =>
+    operand === node.weight?.score ||
+    (operand.kind === "load" && operand.args.every((arg) => !arg.readsData || !names(arg, node.index)));
+  const widest = nodesOf([right]).findLast(
+    (expr) => expr.kind === "load" && names(expr, column) && names(expr, node.index),
+  );
+  return {
+    rows: likelyExtent(row),
+    columns: wide ? likelyExtent(column) : int(1),
+    depth: likelyExtent(depth),
+    batches: likelyPoints(
+      group.domain.filter((index) => index !== row && index !== column && !row.free.includes(index)),
+    ),
+    operands: type,
+    count: Math.max(1, outer.length),
+    computed: !operands.every(copied),
+    columnsContiguous: names(widest?.args.at(-1) ?? right, column),
+  };
+}
+
+function launchProduct(group: Group, found: Product, products: Products, nest: Nest, context: ScheduleContext): void {
+  const { host, policy } = context;
+  const { row, column } = found;
+  const { outer, inner, depth, wide } = products;
+  const nested = inner.length > 0 || found.node.weight !== undefined;
+  const triangular = depth.free.includes(row);
+  const shape = shapeOf(group, found, products);
+  const innerExtent = inner.map((each) => likelyExtent(each.index)).reduce(max, int(1));
+  const chosen: ProductBlocks = nested
+    ? policy.nested({ ...shape, inner: innerExtent, whole: nest.whole.size > 0, triangular }, host)
+    : policy.product(shape, host);
+
+  const blocks = new Map<Index, Expr>();
+  const tile = (index: Index, block: Expr): void => {
+    const covered = (): Expr => max(coveringBlock(index, context), int(context.target.kind === "gpu" ? 16 : 1));
+    if (!blocks.has(index)) blocks.set(index, defineBlock(index, nest.whole.has(index) ? covered() : block, context));
+  };
+  for (const index of nest.whole) for (const part of nodesOf([index.hi])) host.markConstant(part);
+  tile(row, chosen.rows);
+  for (const index of [depth, ...outer.map((each) => each.index)])
+    if (index !== column || !wide) tile(index, chosen.depth);
+  for (const each of inner) if (each.index !== column) tile(each.index, chosen.inner ?? chosen.depth);
+  if (wide) tile(column, chosen.columns);
+  for (const { node } of occurrencesOf(rootsOf(group))) {
+    const others = node.free.filter((index) => blocks.has(index));
+    if (
+      others.length <= 1 &&
+      !group.domain.includes(node.index) &&
+      !outer.some((each) => each.free.includes(node.index)) &&
+      (literalExtent(node.index) ?? Infinity) >= 16
+    )
+      tile(node.index, min(max(coveringBlock(node.index, context), int(16)), int(64)));
+  }
+
+  const grid = nested
+    ? [...nest.grid.filter((index) => index !== row), ...nest.grid.filter((index) => index === row)]
+    : [
+        ...nest.grid.filter((index) => index !== row && index !== column),
+        ...[row, column].filter((index) => nest.grid.includes(index)),
+      ];
+  const persists = !nested && hasHostRange(depth) && found.around.length === 0 && grid.every(hasHostRange);
+  const { warps, stages, band } = chosen;
+  const schedule = {
+    grid,
+    loops: nest.loops,
+    blocks,
+    whole: nest.whole,
+    products: true,
+    warps,
+    stages,
+    band,
+    mostPrograms: persists ? chosen.mostPrograms : undefined,
+    downward: triangular && depth.hi.free.includes(row),
+  };
+  if (triangular)
+    context.note(
+      `Blocks of ${describe(depth)} that no row of a tile of ${describe(row)} needs are skipped, and only those on the edge are masked.`,
+    );
+  const unsplit = (): void => launch(group.equations, schedule, context);
+
+  const wave = firstWave(group, context).filter((node) => node.index === depth);
+  if (wave.length === 0 || context.split) return unsplit();
+  const tiles = times(...grid.map((index) => tilesOf(likelyExtent(index), blocks.get(index) ?? 1)));
+  const count = host.defineConstant("PARTS", policy.splitProducts(tiles, shape.depth, nested, host));
+  context.note(`With few tiles, the sum over ${describe(depth)} is split across programs, and the parts are merged.`);
+  host.branch(
+    atMost(2, count),
+    () => splitWave(group, wave, { count, unit: blocks.get(depth) as Expr, tiled: [row, column] }, context),
+    unsplit,
+  );
+}
+
+function nestWith(group: Group, whole: readonly Index[]): Nest {
+  const rest = group.domain.filter((index) => !whole.includes(index));
+  const grid = gridAmong(rest);
+  return { grid, loops: rest.filter((index) => !grid.includes(index)), whole: new Set(whole) };
+}
+
+/** On a GPU, an operand goes to memory in the type that the matrix unit will take it in. */
+function asOperand(cut: Cut, { outer }: Products, group: Group, context: ScheduleContext): Cut {
+  const { tensor } = cut.equation;
+  const users = nodesOf(rootsOf(group)).filter((expr) => expr.args.includes(cut.expr));
+  const onlyOperand = users.every((user) => outer.some((each) => each.body === user));
+  const narrow =
+    context.target.kind === "gpu" &&
+    onlyOperand &&
+    tensor.precision &&
+    DTYPES[tensor.dtype].bytes === 4 &&
+    store(cut.expr, group.domain, tensor.precision);
+  return narrow ? { ...narrow, expr: cut.expr } : cut;
+}
+
+function scheduleMerged(group: Group, found: Product, context: ScheduleContext): Cut | undefined {
+  const { host, policy } = context;
+  const { row, column } = found;
+  const roots = rootsOf(group);
+  const products = productsOf(group, found);
+  const { inner, depth, wide } = products;
+  // A rescaled sum keeps no scores in memory, so they are computed again for each tile of columns.
+  const rescaled = products.outer.some((each) => each.weight);
+  const inLoop = ({ node, around }: Occurrence): boolean => [node, ...around].some((each) => each.index === depth);
+  const attempt = (whole: readonly Index[]): Cut | undefined => {
+    const nest = nestWith(group, whole);
+    if (!group.equations.every((each) => [...nest.grid, ...nest.loops].every((index) => each.domain.includes(index)))) {
+      context.schedule(group.equations, { ...context, nests: false });
+      return undefined;
+    }
+    const tolerated = (occurrence: Occurrence, repeats: Index[]): boolean =>
+      rescaled && inLoop(occurrence) && repeats.every((index) => index === column);
+    const cut = findRepeated(roots, nest, context, { order: group.domain, grows: true, tolerated });
+    if (!cut) launchProduct(group, found, products, nest, context);
+    return cut && asOperand(cut, products, group, context);
+  };
+
+  const short = [
+    ...new Set([...(wide && (inner.length > 0 || rescaled) ? [column] : []), ...inner.map((each) => each.index)]),
+  ];
+  const flat = (index: Index): boolean =>
+    occurrencesOf(roots).every(
+      ({ node }) =>
+        node.index !== index ||
+        inner.includes(node as Reduction) ||
+        node.free.filter((each) => [row, depth].includes(each)).length < 2,
+    );
+  if (
+    short.length === 0 ||
+    !short.every((index) => hasHostRange(index) && flat(index) && index !== depth && index !== row)
+  )
+    return attempt([]);
+  const resolve = (whole: readonly Index[]) => (): void => {
+    const cut = attempt(whole);
+    if (cut) context.schedule(applyCut(group.equations, cut), context);
+  };
+  if (inner.length > 0)
+    context.note(
+      `The product ${describe(inner[0])} stays in registers, one block of ${describe(depth)} at a time, and is never stored.`,
+    );
+  host.branch(
+    and(...short.map((index) => atMost(likelyExtent(index), policy.most.width))),
+    resolve(short),
+    resolve([]),
+  );
+  return undefined;
+}
+
+/** What has to be stored before a product can be tiled: a scan, or the product itself if a reduction reads it again. */
+function obstacle(group: Group, found: Product, context: ScheduleContext): Cut | undefined {
+  const roots = rootsOf(group);
+  const occurrences = occurrencesOf(roots);
+  const again = occurrences.filter(({ node }) => node === found.node).length > 1;
+  const blocker =
+    occurrences.find(({ node }) => node.kind === "scan")?.node ??
+    (again && !isLight(found.node, context) ? found.node : undefined);
+  return blocker && cutAround(blocker, roots, group.domain);
+}
+
+/** Gives what has to be stored first, or else launches the group. */
+export function scheduleProduct(group: Group, found: Product, context: ScheduleContext): Cut | undefined {
+  const cut = obstacle(group, found, context);
+  if (cut) return cut;
+  const { node, row, column } = found;
+  const sides = [
+    sideOf(group, found, row, column),
+    ...(node.weight || !group.domain.includes(column) ? [] : [sideOf(group, found, column, row)]),
+  ];
+  const at = sides.findIndex((side) => side.length > 1);
+  if (at < 0) return scheduleMerged(group, found, context);
+
+  const own = [row, column][at];
+  const accesses = [
+    ...loadsOf(group.equations).map((each) => each.args),
+    ...assignsOf(group.equations).map((each) => each.indices),
+  ];
+  const boxes =
+    !node.weight &&
+    hasHostRange(own) &&
+    accesses.flat().every((subscript) => subscript === own || !names(subscript, own));
+  const extent = likelyExtent(own);
+  const merge = (): void => {
+    context.note(
+      `${sides[at].map(describe).join(" and ")} become one axis of the product ${describe(node)}, and share each tile of its other operand.`,
+    );
+    context.schedule(mergeIndices(group, sides[at]).equations, context);
+  };
+  const keep = (): void => {
+    const repeated = scheduleMerged(group, found, context);
+    if (repeated) context.schedule(applyCut(group.equations, repeated), context);
+  };
+  context.host.branch(boxes ? or(atMost(1024, extent), eq(mod(extent, int(128)), int(0))) : bool(false), keep, merge);
+  return undefined;
+}

@@ -1,0 +1,125 @@
+/**
+ * Finds what a loop nest would compute again for each value of an index that it does not depend on.
+ *
+ *   for m, n: sum(x[m, k] * scale(m) * w[k, n] for k)   computes the reduction in scale(m) once for each n
+ *
+ * Such an expression is stored by a kernel of its own.
+ */
+
+import { type Equation, mapEquation } from "../equations/equation.ts";
+import { type Expr, type Index, isOp, nodesOf } from "../expr/node.ts";
+import { rewriter } from "../expr/rewrite.ts";
+import { type Heavy, literalExtent, namedIndices, type Occurrence, occurrencesOf } from "../expr/structure.ts";
+import { type Stored, store } from "../passes/store.ts";
+import type { ScheduleContext } from "./context.ts";
+
+/** Repeating work this few times costs less than a trip through memory. */
+const FEW = 4;
+
+export interface Nest {
+  readonly grid: readonly Index[];
+  readonly loops: readonly Index[];
+  readonly whole: ReadonlySet<Index>;
+}
+
+/** A reduction over a few terms, or over the parts of a split one, is as cheap as any other arithmetic. */
+export function isLight(node: Heavy, context: ScheduleContext): boolean {
+  if (node.kind !== "reduce") return false;
+  const inner = occurrencesOf(node.args.slice(1)).filter((each) => each.node.free.includes(node.index));
+  return (
+    context.partCounts.has(node.index.hi) ||
+    ((literalExtent(node.index) ?? Infinity) <= 2 * FEW && inner.every((each) => isLight(each.node, context)))
+  );
+}
+
+/** The indices around an occurrence that it is repeated for. */
+export function repeatsOf({ node, around }: Occurrence, nest: Nest): Index[] {
+  const named = namedIndices(node);
+  const inner = [...nest.loops, ...around.map((binder) => binder.index)].filter((index) => !nest.whole.has(index));
+  const enclosing = [...nest.grid, ...inner.slice(0, inner.findLastIndex((index) => named.includes(index)) + 1)];
+  return enclosing.filter((index) => !named.includes(index) && (literalExtent(index) ?? Infinity) > FEW);
+}
+
+export interface Cut extends Stored {
+  readonly expr: Expr;
+}
+
+/** The largest expression around the node that `accepts`, among those under the roots. */
+function enclosing(node: Heavy, roots: readonly Expr[], accepts: (expr: Expr) => boolean): Expr {
+  const users = new Map<Expr, Set<Expr>>();
+  for (const expr of nodesOf(roots, (each) => each.heavy)) {
+    for (const arg of expr.args) users.set(arg, (users.get(arg) ?? new Set()).add(expr));
+  }
+  // Only an expression through which every use of the node passes takes the node with it.
+  let best: Expr = node;
+  const frontier = new Set<Expr>([node]);
+  while (frontier.size > 0) {
+    const next = [...frontier].reduce((a, b) => (a.id < b.id ? a : b));
+    if (next !== node && !(next.kind === "apply" && accepts(next))) break;
+    if (frontier.size === 1) best = next;
+    if (roots.includes(next)) break;
+    frontier.delete(next);
+    for (const user of users.get(next) ?? []) frontier.add(user);
+  }
+  return best;
+}
+
+/** Stores the node with the arithmetic around it. Given `without`, that may name more indices, but none of those. */
+export function cutAround(
+  node: Heavy,
+  roots: readonly Expr[],
+  order: readonly Index[],
+  without?: readonly Index[],
+): Cut | undefined {
+  const named = namedIndices(node);
+  const accepts = (expr: Expr): boolean =>
+    without
+      ? !without.some((index) => expr.free.includes(index)) && namedIndices(expr).length <= order.length
+      : namedIndices(expr).length === named.length;
+  const rounds = (expr: Expr): boolean => isOp(expr, "rounded");
+  for (const expr of [enclosing(node, roots, without || named.length < order.length ? accepts : rounds), node]) {
+    const stored = store(expr, order);
+    if (stored) return { ...stored, expr };
+  }
+  return undefined;
+}
+
+/** A test, such as that for a fault, is cheap in a loop that runs anyway. */
+export function ridesAlong(node: Heavy, roots: readonly Expr[]): boolean {
+  if (node.kind !== "reduce" || node.op !== "any") return false;
+  return nodesOf(roots, (expr) => expr.heavy).some(
+    (other) => other.kind === "reduce" && other.op !== "any" && other.index === node.index,
+  );
+}
+
+/** The outermost thing to store, if anything is repeated that `tolerated` does not excuse. */
+export function findRepeated(
+  roots: readonly Expr[],
+  nest: Nest,
+  context: ScheduleContext,
+  options: {
+    order: readonly Index[];
+    grows: boolean;
+    tolerated?: (occurrence: Occurrence, repeats: Index[]) => boolean;
+  },
+): Cut | undefined {
+  let cut: Cut | undefined;
+  occurrencesOf(roots, (occurrence) => {
+    const { node } = occurrence;
+    const repeats = cut || isLight(node, context) ? [] : repeatsOf(occurrence, nest);
+    if (repeats.length > 0 && !ridesAlong(node, roots) && !options.tolerated?.(occurrence, repeats)) {
+      cut = cutAround(node, roots, options.order, options.grows ? repeats : undefined);
+    }
+    return !cut;
+  });
+  return cut;
+}
+
+/** The cut's own equation, then the equations reading what it stored. */
+export function applyCut(equations: readonly Equation[], cut: Cut): Equation[] {
+  const replace = rewriter(
+    () => undefined,
+    (expr) => (expr === cut.expr ? cut.load : undefined),
+  );
+  return [cut.equation, ...equations.map((equation) => mapEquation(equation, replace))];
+}

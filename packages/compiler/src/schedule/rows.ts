@@ -1,0 +1,184 @@
+/** Schedules a group with no matrix product: maps, transpositions, reductions along rows or columns, scans, scatters. */
+
+import { DTYPES } from "@einkorn/spec";
+import { assignsOf, loadsOf } from "../equations/equation.ts";
+import { product } from "../expr/arithmetic.ts";
+import { and } from "../expr/logic.ts";
+import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
+import { describe } from "../expr/print.ts";
+import { type Heavy, occurrencesOf } from "../expr/structure.ts";
+import type { ScheduleContext } from "./context.ts";
+import { likelyExtent, likelyPoints } from "./extents.ts";
+import { type Group, rootsOf } from "./group.ts";
+import { launch } from "./launch.ts";
+import { gridAmong, isOwner } from "./ragged.ts";
+import { type Cut, cutAround, findRepeated, isLight, type Nest, ridesAlong } from "./redundancy.ts";
+import { atMost, tilesOf, times } from "./sizing.ts";
+import { firstWave, splitWave } from "./split-reduction.ts";
+import { chooseTileAxes, type TileAxes } from "./tile-axes.ts";
+import { chooseBlocks, coveringBlock } from "./tile-blocks.ts";
+
+const within = (inner: readonly Index[], outer: readonly Index[]): boolean =>
+  inner.every((index) => outer.includes(index));
+
+/**
+ * Orders the domain so that each outer reduction is computed once: its indices are outside those that it lacks.
+ * A reduction that no such order suits is the one to store.
+ */
+function nestOf(group: Group, context: ScheduleContext): Nest | Cut {
+  const { domain } = group;
+  const roots = rootsOf(group);
+  const chain: (readonly Index[])[] = group.equations.map((equation) => equation.domain);
+  const outer = occurrencesOf(roots)
+    .filter(({ node, around }) => around.length === 0 && !isLight(node, context) && !ridesAlong(node, roots))
+    .map(({ node }) => node);
+  const levelOf = (node: Heavy): Index[] => node.free.filter((index) => node.kind !== "scan" || index !== node.index);
+  for (const node of outer.toSorted((a, b) => b.free.length - a.free.length)) {
+    const level = levelOf(node);
+    const scans = outer.filter((other) => other.kind === "scan");
+    const crosses = scans.some((other) => other.index !== scans[0].index || other.reverse !== scans[0].reverse);
+    const clashes =
+      node.kind === "scan" && (!within(domain, node.free) || (crosses && scans.every((other) => other.id >= node.id)));
+    const suits = !clashes && chain.every((other) => within(level, other) || within(other, level));
+    // With no index of its own, a reduction would leave one program to do all that follows it.
+    const alone = node.free.length === 0 && domain.length > 0;
+    const cut = suits && !alone ? undefined : cutAround(node, roots, domain);
+    if (cut) return cut;
+    if (suits) chain.push(level);
+  }
+  let shared = domain.filter((index) => chain.every((level) => level.includes(index)));
+  if (context.target.kind === "cpu") {
+    // Threads add to a tensor without atomics when each has elements of its own.
+    for (const { op, indices } of assignsOf(group.equations))
+      if (op !== "set") shared = shared.filter((index) => indices.includes(index));
+  }
+  const grid = gridAmong(shared);
+  const depth = (index: Index): number => chain.filter((level) => !level.includes(index)).length;
+  return {
+    grid,
+    loops: domain.filter((index) => !grid.includes(index)).sort((a, b) => depth(a) - depth(b)),
+    whole: new Set(),
+  };
+}
+
+/** The tiled indices that are run over more than once, and so gain from staying on the chip. */
+function revisited(group: Group, nest: Nest, axes: TileAxes): Index[] {
+  const reductions = occurrencesOf(rootsOf(group))
+    .map(({ node }) => node)
+    .filter((node): node is Reduction => node.kind === "reduce" && node.op !== "any");
+  const again = (index: Index): boolean =>
+    reductions.some(
+      (node) =>
+        node.index === index &&
+        (nest.loops.includes(index) ||
+          nodesOf(node.args, (expr) => expr.heavy).some((inner) => inner.kind === "reduce" && inner.index === index)),
+    );
+  const nestedLanes = axes.lanes.filter(
+    (index) =>
+      reductions.some(
+        (node) =>
+          node.index === index &&
+          reductions.some((outer) => node.free.includes(outer.index) && !group.domain.includes(outer.index)),
+      ) && group.domain.includes(index),
+  );
+  return [...axes.lanes, ...axes.fillers].filter(
+    (index) => hasHostRange(index) && !nest.grid.includes(index) && (again(index) || nestedLanes.includes(index)),
+  );
+}
+
+export function tileAxesOf(group: Group, context: ScheduleContext, never: readonly Index[] = []): TileAxes {
+  const forced = occurrencesOf(rootsOf(group)).flatMap(({ node }) => (node.kind === "scan" ? node.index : []));
+  return chooseTileAxes(group.equations, group.domain, {
+    forced: [...new Set(forced)],
+    never: (index) =>
+      never.includes(index) ||
+      isOwner(index, group.domain) ||
+      (context.partCounts.has(index.hi) && group.domain.includes(index)),
+    raggedRows: context.target.kind === "gpu",
+  });
+}
+
+function launchRows(
+  group: Group,
+  nest: Nest,
+  axes: TileAxes,
+  kept: readonly Index[],
+  passes: readonly Index[],
+  context: ScheduleContext,
+): void {
+  const occurrences = occurrencesOf(rootsOf(group));
+  const merges = occurrences.flatMap(({ node }) => (context.partCounts.has(node.index.hi) ? node.index : []));
+  const whole = new Set([...kept, ...merges]);
+  const kind = kept.length > 0 ? "whole" : occurrences.every(({ node }) => isLight(node, context)) ? "map" : "reduce";
+  const rowBytes = times(
+    product(passes.map(likelyExtent)),
+    loadsOf(group.equations)
+      .filter((each) => within(nest.grid, each.free) && within(passes, each.free))
+      .reduce((sum, each) => sum + DTYPES[each.tensor.dtype].bytes, 0),
+  );
+  const rereading =
+    kept.length === 0 && passes.length > 0 && within(passes, axes.lanes)
+      ? context.policy.rereading?.(rowBytes)
+      : undefined;
+  const { blocks, warps } = chooseBlocks(
+    axes,
+    { grid: nest.grid, whole, kind, elements: rereading?.elements },
+    context,
+  );
+  const loops = nest.loops.filter((index) => !whole.has(index));
+  const cached = rereading && { warps: rereading.warps, mostPrograms: rereading.programs, rereads: true };
+  launch(group.equations, { grid: nest.grid, loops, blocks, whole, warps, stages: int(1), ...cached }, context);
+}
+
+/** Gives what has to be stored first, or else launches the group. */
+export function scheduleRows(group: Group, context: ScheduleContext): Cut | undefined {
+  const { host, policy } = context;
+  const nest = nestOf(group, context);
+  if ("equation" in nest) return nest;
+  const cut = findRepeated(rootsOf(group), nest, context, { order: group.domain, grows: false });
+  if (cut) return cut;
+
+  const axes = tileAxesOf(group, context);
+  const passes = revisited(group, nest, axes);
+  const streamed = (): void => launchRows(group, nest, axes, [], passes, context);
+  const wave = firstWave(group, context);
+  const longRows = (): void => {
+    if (wave.length === 0) return streamed();
+    const { index } = wave[0];
+    const inner = occurrencesOf(wave)
+      .filter(({ node, around }) => around.length > 0 && node.free.includes(index))
+      .slice(0, 1);
+    const length = product([index, ...inner.map(({ node }) => node.index)].map(likelyExtent));
+    const across = nest.grid.filter((each) => axes.lanes.includes(each));
+    const rows = times(
+      likelyPoints(nest.grid.filter((each) => !across.includes(each))),
+      ...across.map((each) => tilesOf(likelyExtent(each), policy.shortestRun)),
+    );
+    const count =
+      context.split ||
+      host.defineConstant(
+        "PARTS",
+        policy.splitRows(rows, times(length, across.length > 0 ? policy.shortestRun : 1), host),
+      );
+    const split = (): void => {
+      context.note(
+        `With few rows, the reduction over ${describe(index)} is split across programs, and the parts are merged.`,
+      );
+      const tiled = [...axes.lanes, ...axes.fillers];
+      splitWave(group, wave, { count, unit: int(axes.lanes.includes(index) ? 256 : 1), tiled }, context);
+    };
+    host.branch(context.split ? bool(true) : atMost(2, count), split, streamed);
+  };
+  if (passes.length === 0 || context.split) longRows();
+  else {
+    const sizes = axes.nests.map((each) =>
+      product(passes.filter((index) => each.includes(index)).map((index) => coveringBlock(index, context))),
+    );
+    const short: Expr = and(...sizes.map((each) => atMost(each, policy.most.row)));
+    context.note(
+      `Up to ${policy.most.row} elements along ${passes.map(describe).join(" and ")} stay on the chip, and are read once.`,
+    );
+    host.branch(short, () => launchRows(group, nest, axes, passes, passes, context), longRows);
+  }
+  return undefined;
+}

@@ -1,0 +1,42 @@
+/** How one kernel runs its equations: what is in the grid, what is looped, and what is a tile. */
+
+import type { Expr, Index, Tensor } from "../expr/node.ts";
+
+/** A grid index whose range depends on another. Its tiles, over all values of that one, form a flat list. */
+export interface Ragged {
+  readonly owner: Index;
+  readonly run: Index;
+  /** For each value of `owner`, the number of tiles up to and with its own. */
+  readonly through: Tensor;
+  /** An index over the owners, with its block, for finding the owner of a tile. */
+  readonly search: Index;
+}
+
+export interface Tiling {
+  /** The tiled indices, slowest in memory first. Any other index takes one value at a time. */
+  readonly blocks: ReadonlyMap<Index, Expr>;
+  /** Those that one tile covers. They need no loop, so what is loaded along them is loaded once. */
+  readonly whole: ReadonlySet<Index>;
+}
+
+export interface Schedule extends Tiling {
+  /** Indices of the domain, slowest first. */
+  readonly grid: readonly Index[];
+  /** The rest of the domain but the whole indices, outermost first. */
+  readonly loops: readonly Index[];
+  readonly ragged?: Ragged;
+  /** Walks the last grid index for this many values of the others together, so that they share the cache. */
+  readonly band?: Expr;
+  /** Walks the last grid index downward, where its later tiles take longer. */
+  readonly downward?: boolean;
+  /** The most programs to launch. Each then takes several tiles in turn. */
+  readonly mostPrograms?: Expr;
+  /** Whether sums over two tiled axes go to the matrix unit. */
+  readonly products?: boolean;
+  /** Whether a row's second pass should find the row in the cache. */
+  readonly rereads?: boolean;
+  /** Whether a recurrence keeps its state in registers from step to step, and its scratch is never stored. */
+  readonly carries?: boolean;
+  readonly warps: Expr;
+  readonly stages: Expr;
+}

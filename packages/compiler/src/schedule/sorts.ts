@@ -1,0 +1,172 @@
+/** Schedules the first ranks of an order: one program to a row, or on a GPU to each run of a long row. */
+
+import { type Assign, definition } from "../equations/equation.ts";
+import { largestKey } from "../equations/order.ts";
+import { add, floordiv, min, mod, mul } from "../expr/arithmetic.ts";
+import { load } from "../expr/convert.ts";
+import { eq, le, lt, select } from "../expr/logic.ts";
+import { bool, type Expr, type Index, indexOver, int, newTensor, type Sort } from "../expr/node.ts";
+import { describe } from "../expr/print.ts";
+import { reduce, sort, substitution } from "../expr/rewrite.ts";
+import { occurrencesOf } from "../expr/structure.ts";
+import { scratchFor } from "../passes/store.ts";
+import type { ScheduleContext } from "./context.ts";
+import { likelyExtent, likelyPoints } from "./extents.ts";
+import { launch } from "./launch.ts";
+import { gridAmong } from "./ragged.ts";
+import { type Cut, cutAround } from "./redundancy.ts";
+import { atMost, clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
+import { coveringBlock, defineBlock } from "./tile-blocks.ts";
+
+/** The most keys that one program of a GPU sorts. */
+const RUN = 4096;
+
+function launchSort(equation: Assign, node: Sort, longest: number, context: ScheduleContext): void {
+  const { policy, target } = context;
+  const rank = node.rank as Index;
+  const rows = equation.domain.filter((index) => index !== rank);
+  const grid = gridAmong(rows);
+  const length = defineBlock(node.index, min(coveringBlock(node.index, context), int(longest)), context);
+  const blocks = new Map<Index, Expr>();
+  const row = grid.at(-1);
+  let height: Expr = int(1);
+  if (row && target.kind === "gpu" && rows.length === grid.length && node.index.free.length === 1) {
+    height = defineBlock(
+      row,
+      clamp(over(512, length), 1, floorPow2(over(likelyPoints(grid), policy.programs(context.host)))),
+      context,
+    );
+    blocks.set(row, height);
+  }
+  blocks.set(rank, defineBlock(rank, min(policy.cover(rank.hi, true), length), context)).set(node.index, length);
+  const warps = policy.warps(times(height, length), "whole");
+  launch(
+    [equation],
+    {
+      grid,
+      loops: rows.filter((index) => !grid.includes(index)),
+      blocks,
+      whole: new Set([rank]),
+      warps,
+      stages: int(1),
+    },
+    context,
+  );
+}
+
+/** The first `depth` positions of each run of the row, in order. A run that is too short is padded with the row's end. */
+function sortRuns(
+  equation: Assign,
+  node: Sort,
+  depth: Expr,
+  context: ScheduleContext,
+): { runs: Index; at: (run: Expr, rank: Expr) => Expr } {
+  const rows = equation.domain.filter((index) => index !== node.rank);
+  const runs = indexOver(
+    int(0),
+    context.host.define("runs", tilesOf(likelyExtent(node.index), RUN)),
+    [...rows, node.index],
+    "run",
+  );
+  const rank = indexOver(int(0), depth, [...rows, runs, node.index], "rank");
+  const offset = indexOver(int(0), int(RUN), [...rows, runs, rank], describe(node.index));
+  const start = add(node.index.lo, mul(runs, int(RUN)));
+  const key = keyAt(node, add(start, offset));
+  const { tensor, at } = scratchFor("sorted_runs", "i32", [...rows, runs, rank]) as NonNullable<
+    ReturnType<typeof scratchFor>
+  >;
+  const sorted = sort(offset, key, rank, node.narrow);
+  context.host.buffer(tensor);
+  launchSort(
+    { ...definition(tensor, [...rows, runs, rank], sorted, equation.text), indices: at },
+    sorted,
+    RUN,
+    context,
+  );
+  return {
+    runs,
+    at: (run, place) => add(substitution([[runs, run]])(start), load(tensor, [...at.slice(0, -2), run, place])),
+  };
+}
+
+/** The key at a position that may be past the row's end, where it is the largest. */
+function keyAt(node: Sort, position: Expr): Expr {
+  return select(
+    lt(position, node.index.hi),
+    substitution([[node.index, position]])(node.key),
+    int(largestKey(node.narrow)),
+  );
+}
+
+/** The first ranks of the row are among the first ranks of its runs. */
+function sortCandidates(equation: Assign, node: Sort, context: ScheduleContext): void {
+  const rank = node.rank as Index;
+  const { runs, at } = sortRuns(equation, node, rank.hi, context);
+  const candidate = indexOver(int(0), mul(runs.hi, rank.hi), equation.domain, "candidate");
+  const position = (place: Expr): Expr => at(floordiv(place, rank.hi), mod(place, rank.hi));
+  const sorted = sort(candidate, keyAt(node, position(candidate)), rank, node.narrow);
+  const tensor = newTensor({ ...equation.tensor, name: "best_candidates" });
+  context.host.buffer(tensor);
+  launchSort({ ...equation, tensor, value: sorted }, sorted, RUN, context);
+  context.schedule([{ ...equation, value: position(load(tensor, equation.indices)) }], context);
+}
+
+/** An element's rank is the number of elements before it in each sorted run, which a binary search finds. */
+function mergeRuns(equation: Assign, node: Sort, context: ScheduleContext): void {
+  const rank = node.rank as Index;
+  const { runs, at } = sortRuns(equation, node, int(RUN), context);
+  const rows = equation.domain.filter((index) => index !== rank);
+  const place = indexOver(int(0), int(RUN), [...rows, runs], "place");
+  const dtype = node.narrow ? "i32" : "i64";
+  const keys = scratchFor("sorted_keys", dtype, [...rows, runs, place]) as NonNullable<ReturnType<typeof scratchFor>>;
+  const other = indexOver(int(0), runs.hi, [...rows, runs, place], "other");
+  const own = load(keys.tensor, keys.at);
+  const precedes = (at: Expr): Expr => {
+    const key = load(keys.tensor, [...keys.at.slice(0, -2), other, at]);
+    return select(lt(other, runs), le(key, own), lt(key, own));
+  };
+  let count: Expr = int(0);
+  for (const step of [...Array.from({ length: Math.log2(RUN) }, (_, bit) => RUN >> (bit + 1)), 1]) {
+    count = add(count, select(precedes(add(count, int(step - 1))), int(step), int(0)));
+  }
+  const final = reduce("sum", other, bool(true), select(eq(other, runs), place, count));
+  const domain = [...rows, runs, place];
+  context.schedule(
+    [
+      { ...definition(keys.tensor, domain, keyAt(node, at(runs, place))), indices: keys.at },
+      {
+        ...equation,
+        domain,
+        indices: [...equation.indices.slice(0, -1), final],
+        guard: lt(final, rank.hi),
+        value: at(runs, place),
+        scatters: true,
+      },
+    ],
+    { ...context, split: false },
+  );
+}
+
+/** Gives what has to be stored first, or else launches the sort. */
+export function scheduleSort(equation: Assign, node: Sort, context: ScheduleContext): Cut | undefined {
+  const { host, target } = context;
+  const rank = node.rank as Index;
+  const rows = equation.domain.filter((index) => index !== rank);
+  // A sort holds its row on the chip, so any reduction in its keys has a kernel of its own.
+  const inner = occurrencesOf([node.key])[0];
+  const cut = inner && cutAround(inner.node, [node.key], [...rows, node.index]);
+  if (cut) return cut;
+  const length = likelyExtent(node.index);
+  if (target.kind === "cpu") launchSort(equation, node, 2 ** 40, context);
+  else {
+    const few = atMost(times(tilesOf(length, RUN), rank.hi), RUN);
+    const long = (): void =>
+      host.branch(
+        few,
+        () => sortCandidates(equation, node, context),
+        () => mergeRuns(equation, node, context),
+      );
+    host.branch(atMost(length, RUN), () => launchSort(equation, node, RUN, context), long);
+  }
+  return undefined;
+}

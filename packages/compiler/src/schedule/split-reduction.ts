@@ -1,0 +1,99 @@
+/**
+ * Splits long reductions across programs, where the grid is too small to fill the machine.
+ *
+ *   y[m] = sum(x[m, n] for n in range(N))   →   part[m, p] = sum(x[m, n] for n in run p);  y[m] = sum(part[m, p] for p)
+ *
+ * The parts of a rescaled sum are merged by a rescaled sum over their maxima.
+ */
+
+import { definition, mapEquation, type Simple } from "../equations/equation.ts";
+import { add, min, mul } from "../expr/arithmetic.ts";
+import { extentOf, hostRangeOf } from "../expr/bounds.ts";
+import { load } from "../expr/convert.ts";
+import { and, le, lt } from "../expr/logic.ts";
+import {
+  bool,
+  type Expr,
+  hasHostRange,
+  type Index,
+  indexOver,
+  int,
+  isHost,
+  labelled,
+  nodesOf,
+  type Reduction,
+} from "../expr/node.ts";
+import { reduce, rewriter } from "../expr/rewrite.ts";
+import { occurrencesOf } from "../expr/structure.ts";
+import { scratchFor } from "../passes/store.ts";
+import type { ScheduleContext } from "./context.ts";
+import { type Group, rootsOf } from "./group.ts";
+import { isLight } from "./redundancy.ts";
+import { roundUp, tilesOf } from "./sizing.ts";
+
+/** The reductions of one loop that wait for no other. There are none where a split is not possible. */
+export function firstWave(group: Group, context: ScheduleContext): Reduction[] {
+  if (context.split === false || !group.domain.every(hasHostRange)) return [];
+  const outer = occurrencesOf(rootsOf(group))
+    .filter(({ node, around }) => around.length === 0 && !isLight(node, context))
+    .map(({ node }) => node);
+  const ready = outer.filter(
+    (node): node is Reduction =>
+      node.kind === "reduce" &&
+      !nodesOf(node.args, (expr) => expr.heavy).some((inner) => outer.includes(inner as Reduction)),
+  );
+  const main = ready.find((node) => node.op !== "any") ?? ready[0];
+  return main && hostRangeOf(main.index) ? ready.filter((node) => node.index === main.index) : [];
+}
+
+/** `unit` is what the length of each run is a multiple of. Runs do not vary along a `tiled` index. */
+export function splitWave(
+  group: Group,
+  wave: readonly Reduction[],
+  split: { count: Expr; unit: Expr; tiled: readonly Index[] },
+  context: ScheduleContext,
+): void {
+  const { index } = wave[0];
+  const { host } = context;
+  context.partCounts.add(split.count);
+  const part = indexOver(int(0), split.count, group.domain, "part");
+  const range = index.free.some((each) => split.tiled.includes(each)) ? (hostRangeOf(index) ?? index) : index;
+  const length = roundUp(tilesOf(extentOf(range), split.count), split.unit);
+  const start = add(range.lo, mul(part, isHost(length) ? host.define("part_length", length) : length));
+  const end = add(start, isHost(length) ? host.define("part_length", length) : length);
+  const inRun = and(le(start, index), lt(index, min(end, range.hi)));
+
+  const namedBy = (nodes: readonly Expr[]): Index[] =>
+    group.domain.filter((each) => nodes.some((node) => node.free.includes(each)));
+  const real = wave.filter((node) => node.op !== "any");
+  const rows = namedBy(wave).filter((each) => real.every((node) => node.free.includes(each)));
+  const partials: Simple[] = [];
+  const loads = new Map<Expr, Expr>();
+  const stored = (node: Reduction): Expr => {
+    const value = labelled(reduce(node.op, index, and(node.filter, inRun), node.body, node.weight), node.label);
+    const indices = [...rows, part, ...namedBy([node]).filter((each) => !rows.includes(each))];
+    const { tensor, at } = scratchFor(`${node.label?.name ?? node.op}_parts`, node.type, indices) as NonNullable<
+      ReturnType<typeof scratchFor>
+    >;
+    if (!loads.has(value)) partials.push({ ...definition(tensor, indices, value, node.label?.text), indices: at });
+    loads.set(value, loads.get(value) ?? load(tensor, at));
+    return loads.get(value) as Expr;
+  };
+  const merged = new Map<Expr, Expr>(
+    wave.map((node) => {
+      const peak = node.weight && reduce("max", index, node.filter, node.weight.score);
+      const weight =
+        node.weight && peak?.kind === "reduce" ? { score: stored(peak), rate: node.weight.rate } : undefined;
+      return [node, reduce(node.op, part, bool(true), stored(node), weight)];
+    }),
+  );
+  const replace = rewriter(
+    () => undefined,
+    (expr) => merged.get(expr),
+  );
+  context.schedule(partials, { ...context, split: false });
+  context.schedule(
+    group.equations.map((equation) => mapEquation(equation, replace)),
+    { ...context, split: split.count },
+  );
+}

@@ -1,0 +1,104 @@
+/** Chooses which indices of a kernel with no matrix product become tile axes, from how they move through memory. */
+
+import { assignsOf, type Equation, exprsOf, loadsOf } from "../equations/equation.ts";
+import type { Expr, Index } from "../expr/node.ts";
+import { polynomialOf } from "../expr/polynomial.ts";
+import { literalExtent, namedIndices, occurrencesOf } from "../expr/structure.ts";
+
+const MOST_AXES = 3;
+
+export interface TileAxes {
+  /** Those that memory is contiguous along, the stores' first. */
+  readonly lanes: readonly Index[];
+  /** Those that make a tile big enough where the lanes are few, nearest in memory first. */
+  readonly fillers: readonly Index[];
+  /** The sets of indices that meet in one value. */
+  readonly nests: readonly (readonly Index[])[];
+}
+
+/** The indices that a subscript steps by itself, not through data, the shortest step first. */
+function steppers(subscript: Expr): Index[] {
+  const unit = (coefficient: bigint, atoms: readonly Expr[]): number =>
+    atoms.length === 1 ? Math.abs(Number(coefficient)) : Infinity;
+  const terms = polynomialOf(subscript).toSorted(
+    (a, b) => Math.sign(unit(a.coefficient, a.atoms) - unit(b.coefficient, b.atoms)) || 0,
+  );
+  return terms.flatMap(({ atoms }) =>
+    atoms.filter((atom) => !atom.readsData).flatMap((atom) => namedIndices(atom).toReversed()),
+  );
+}
+
+/** The accesses that touch the most memory: no other one runs over more indices. */
+function widestAccesses(equations: readonly Equation[]): (readonly Expr[])[] {
+  const accesses = [
+    ...assignsOf(equations).map((each) => each.indices),
+    ...loadsOf(equations).map((each) => each.args),
+  ];
+  const spans = accesses.map((subscripts) => new Set(subscripts.flatMap((subscript) => subscript.free)));
+  const distinct = [
+    ...new Map(
+      spans.map((span) => [
+        [...span]
+          .map((index) => index.id)
+          .sort()
+          .join(),
+        span,
+      ]),
+    ).values(),
+  ];
+  return accesses.filter(
+    (_, at) =>
+      !distinct.some((other) => other.size > spans[at].size && [...spans[at]].every((index) => other.has(index))),
+  );
+}
+
+export function chooseTileAxes(
+  equations: readonly Equation[],
+  domain: readonly Index[],
+  options: { forced: readonly Index[]; never: (index: Index) => boolean; raggedRows: boolean },
+): TileAxes {
+  const occurrences = occurrencesOf(equations.flatMap(exprsOf));
+  const nests = [domain, ...occurrences.map(({ node }) => [...node.free, node.index])];
+  const accesses = widestAccesses(equations);
+  // An index that slides a window along an index of the domain is better looped over.
+  const slides = (index: Index): boolean =>
+    !domain.includes(index) &&
+    accesses.flat().some((subscript) => {
+      const steps = polynomialOf(subscript).filter(
+        ({ coefficient, atoms }) => atoms.length === 1 && (coefficient === 1n || coefficient === -1n),
+      );
+      return (
+        steps.some(({ atoms }) => atoms[0] === index) && steps.some(({ atoms }) => domain.includes(atoms[0] as Index))
+      );
+    });
+  const allowed = (index: Index): boolean => !options.never(index) && !slides(index);
+
+  const tiled = [...options.forced];
+  const fitsNests = (index: Index): boolean =>
+    nests.every((nest) => !nest.includes(index) || nest.filter((each) => tiled.includes(each)).length < MOST_AXES);
+  const lanes: Index[] = [];
+  for (const subscripts of accesses) {
+    const moving = subscripts.findLast((subscript) => subscript.free.length > 0);
+    const index = moving && steppers(moving).find(allowed);
+    if (!index || lanes.includes(index) || (!tiled.includes(index) && !fitsNests(index))) continue;
+    lanes.push(index);
+    if (!tiled.includes(index)) tiled.push(index);
+  }
+
+  const owns = (index: Index): Index[] => nests.flat().filter((other) => other !== index && other.free.includes(index));
+  for (const subscripts of [...accesses, domain]) {
+    const indices = [
+      ...new Set(
+        subscripts.toReversed().flatMap((subscript) => [...steppers(subscript), ...subscript.free.toReversed()]),
+      ),
+    ];
+    for (const index of indices.filter((each) => allowed(each) && !tiled.includes(each))) {
+      const own = indices.filter((each) => tiled.includes(each));
+      if (own.length >= 2 && (own.length >= MOST_AXES || own.some((each) => literalExtent(each) === undefined))) break;
+      const bounds = owns(index);
+      if (bounds.length > 0 && !(options.raggedRows && bounds.every((each) => lanes.includes(each)))) continue;
+      if (fitsNests(index)) tiled.push(index);
+    }
+  }
+  return { lanes, fillers: tiled.filter((index) => !lanes.includes(index)), nests };
+}
