@@ -1,7 +1,7 @@
 /** Finds the accesses that are rectangles of a tensor, which a copy engine can move whole. */
 
 import { type Access, type Axis, operandsOf, type Value, type Variable } from "@einkorn/compiler";
-import { type StatementOf, sameValue } from "./facts.ts";
+import { type StatementOf, sameValue, uncast } from "./facts.ts";
 
 /** The statements in scope that fix a variable or an axis. */
 export interface Surroundings {
@@ -31,7 +31,8 @@ export interface Box {
 
 const ONE: Value = { kind: "literal", type: "index", axes: [], value: 1n };
 
-function isHostValue(value: Value): boolean {
+function isHostValue(given: Value): boolean {
+  const value = uncast(given);
   return (
     value.kind === "literal" || value.kind === "symbol" || (value.kind === "apply" && value.operands.every(isHostValue))
   );
@@ -42,28 +43,38 @@ function isSteady(value: Value): boolean {
   return value.kind !== "load" && operandsOf(value).every(isSteady);
 }
 
-/** The value, with a variable replaced by what it was set to where that still holds. */
-function resolved(value: Value, scope: Surroundings): Value {
+/** The value without casts, and with a variable replaced by what it was set to if that passes `holds`. */
+function resolved(given: Value, scope: Surroundings, holds: (value: Value) => boolean = isSteady): Value {
+  const value = uncast(given);
   const definition = value.kind === "variable" && !value.variable.mutable && scope.definition(value.variable);
-  return definition && definition.kind === "let" && isSteady(definition.value)
-    ? resolved(definition.value, scope)
-    : value;
+  if (!definition || definition.kind !== "let" || !holds(definition.value)) return value;
+  return resolved(definition.value, scope, holds);
 }
 
-/** Host values whose common divisors divide this integer. */
-function multiples(given: Value, scope: Surroundings): Value[] {
-  const value = resolved(given, scope);
-  if (isHostValue(value)) return [value];
-  const ofAll = (values: readonly Value[]): Value[] => [...new Set(values.flatMap((part) => multiples(part, scope)))];
-  if (value.kind === "variable") {
-    const loop = scope.definition(value.variable);
-    return loop?.kind === "loop" ? ofAll([loop.start, loop.step]) : [ONE];
-  }
-  if (value.kind !== "apply") return [ONE];
-  if (["add", "sub", "min", "max"].includes(value.op)) return ofAll(value.operands);
-  if (value.op !== "mul") return [ONE];
-  const [left, right] = value.operands.map((factor) => multiples(factor, scope));
-  return right.includes(ONE) ? left : right;
+/** Host values whose common divisors divide each of these integers. */
+function multiples(integers: readonly Value[], scope: Surroundings): Value[] {
+  const known = new Map<Value, Value[]>();
+  const ofAll = (values: readonly Value[]): Value[] => {
+    const found = values.flatMap((given) => {
+      const value = resolved(given, scope, () => true);
+      known.set(value, known.get(value) ?? of(value));
+      return known.get(value) ?? [];
+    });
+    return found.includes(ONE) ? [ONE] : [...new Set(found)];
+  };
+  const of = (value: Value): Value[] => {
+    if (isHostValue(value)) return [value];
+    const loop = value.kind === "variable" ? scope.definition(value.variable) : undefined;
+    if (loop?.kind === "loop") return ofAll([loop.start, loop.step]);
+    if (value.kind !== "apply") return [ONE];
+    if (["add", "sub", "neg", "min", "max"].includes(value.op)) return ofAll(value.operands);
+    if (value.op === "select") return ofAll(value.operands.slice(1));
+    if (value.op !== "mul") return [ONE];
+    const [left, right] = value.operands.map((factor) => ofAll([factor]));
+    if (left.includes(ONE) || right.includes(ONE)) return left.includes(ONE) ? right : left;
+    return left.flatMap((a) => right.map((b): Value => ({ ...value, operands: [a, b] })));
+  };
+  return ofAll(integers);
 }
 
 /** The scalars that an index adds to the lanes of its one axis, if it does nothing else. */
@@ -83,8 +94,8 @@ export function bindingStops({ axis, start, stop }: StatementOf<"axis">, scope: 
   const isBlockEnd = (bound: Value): boolean => {
     if (start.kind === "literal" && start.value === 0n) return sameValue(bound, axis.block);
     if (bound.kind !== "apply" || bound.op !== "add") return false;
-    const [left, right] = bound.operands;
-    return [start, resolved(start, scope)].some((first) => sameValue(left, first)) && sameValue(right, axis.block);
+    const isStart = (term: Value): boolean => sameValue(resolved(term, scope), resolved(start, scope));
+    return bound.operands.some((term, at) => isStart(term) && sameValue(bound.operands[1 - at], axis.block));
   };
   const split = (given: Value): Value[] => {
     const bound = resolved(given, scope);
@@ -112,9 +123,8 @@ function sideOf(access: Access, dimension: number, scope: Surroundings): BoxSide
     shifts.length === 0 && sameValue(resolved(stop, scope), access.buffer.shape[dimension]);
   const early = bindingStops(placed, scope).filter((stop) => !isExtent(stop));
   const hasLanes = steppingLoop(placed, scope) !== undefined;
-  const ofAll = (values: Value[]): Value[] => values.flatMap((value) => multiples(value, scope));
-  const endMultiples = early.length === 0 ? [] : hasLanes ? ofAll([placed.start, ...early]) : undefined;
-  return { axis, dimension, shifts, startMultiples: ofAll([placed.start, ...shifts]), endMultiples };
+  const endMultiples = early.length === 0 ? [] : hasLanes ? multiples([placed.start, ...early], scope) : undefined;
+  return { axis, dimension, shifts, startMultiples: multiples([placed.start, ...shifts], scope), endMultiples };
 }
 
 /** A box has two axes. Its other indices, and its mask if it has one, are scalars. */

@@ -35,8 +35,15 @@ export function rereadBuffers(statements: readonly Statement[]): Set<Buffer> {
   return new Set(storesOf(statements).flatMap(({ buffer }) => (loaded.has(buffer) ? buffer : [])));
 }
 
-/** Whether two values are written alike. */
-export function sameValue(a: Value, b: Value): boolean {
+/** An integer without its casts between `index` and `i64`, which change no position. */
+export function uncast(value: Value): Value {
+  const isInteger = ({ type }: Value): boolean => type === "index" || type === "i64";
+  return value.kind === "cast" && isInteger(value) && isInteger(value.operand) ? uncast(value.operand) : value;
+}
+
+/** Whether two positions are written alike. */
+export function sameValue(first: Value, second: Value): boolean {
+  const [a, b] = [uncast(first), uncast(second)];
   if (a === b) return true;
   if (a.kind === "literal" && b.kind === "literal") return a.value === b.value;
   if (a.kind === "symbol" && b.kind === "symbol") return a.name === b.name;
@@ -143,11 +150,11 @@ export class KernelFacts {
 
   private passesAlignment(value: Value): boolean {
     if (value.kind !== "apply") return value.kind !== "load";
-    if (value.op === "quot") return value.axes.length > 0;
+    if (value.op === "quot" || value.op === "rem") return value.axes.length > 0;
     const isBlock = (factor: Value): boolean =>
       factor.kind === "symbol"
         ? this.constants.has(factor.name)
         : factor.kind === "literal" && Number(factor.value) % VECTOR_BYTES === 0;
-    return value.op !== "mul" || !value.operands.some(isBlock);
+    return value.op !== "mul" || !value.operands.map(uncast).some(isBlock);
   }
 }

@@ -23,7 +23,24 @@ export class HostValues {
   /** The symbols that params flow into. Only their arithmetic can pass 64 bits, and must wrap. */
   readonly fromParams = new Set<string>();
 
+  /** The names in scope, by the text that they were set to. */
+  private defined = new Map<string, Code>();
+
   constructor(private readonly names: PythonNames) {}
+
+  /** From here on, the name is printed in place of the code. */
+  define(name: string, code: Code): void {
+    if (code.level !== "atom" || code.text.endsWith(")")) this.defined.set(code.text, atom(name));
+  }
+
+  /** Forgets afterwards what `print` defines. */
+  scoped<Result>(print: () => Result): Result {
+    const outer = this.defined;
+    this.defined = new Map(outer);
+    const result = print();
+    this.defined = outer;
+    return result;
+  }
 
   dependsOnParams(root: Value): boolean {
     let found = false;
@@ -45,9 +62,11 @@ export class HostValues {
         value,
         operandsOf(value).flatMap((part) => printed.get(part) ?? []),
       );
+      code = this.defined.get(code.text) ?? code;
       if (value !== root && code.text.length > LONGEST_SHARED * ((uses.get(value) ?? 0) > 1 ? 1 : 2)) {
-        const name = this.names.fresh("part");
+        const name = this.names.fresh("step");
         before.push(`${name} = ${code.text}`);
+        this.define(name, code);
         code = atom(name);
       }
       printed.set(value, code);

@@ -58,9 +58,12 @@ class PlanPrinter {
     const { names, values } = this;
     const text = (value: Value): string => values.print(value, before).text;
     switch (step.kind) {
-      case "let":
+      case "let": {
         if (values.dependsOnParams(step.value)) values.fromParams.add(step.name);
-        return [`${names.of(step.name)} = ${text(step.value)}`];
+        const code = values.print(step.value, before);
+        values.define(names.of(step.name), code);
+        return [`${names.of(step.name)} = ${code.text}`];
+      }
       case "default": {
         const name = names.of(step.param.symbol);
         return [`if ${name} is None:`, `    ${name} = ${text(step.value)}`];
@@ -79,7 +82,7 @@ class PlanPrinter {
         return this.launch(step.kernel, text);
       case "branch": {
         const header = `if ${text(step.condition)}:`;
-        const [ifTrue, ifFalse] = [this.steps(step.ifTrue), this.steps(step.ifFalse)];
+        const [ifTrue, ifFalse] = [step.ifTrue, step.ifFalse].map((arm) => values.scoped(() => this.steps(arm)));
         const otherwise = ifFalse.length > 0 ? ["else:", ...indent(ifFalse)] : [];
         return [header, ...indent(ifTrue.length > 0 ? ifTrue : ["pass"]), ...otherwise];
       }

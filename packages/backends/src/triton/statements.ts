@@ -89,6 +89,16 @@ export class BodyPrinter {
     // An operand of a dot stays as it was loaded, so that it can stay in shared memory.
     if (scope.facts.dotOperands.has(target) && element.stored && element.axes.length === target.axes.length) {
       scope.variables.set(target, values.named(element, target.name));
+    } else if (
+      value.kind === "load" &&
+      value.type !== "bool" &&
+      !target.mutable &&
+      element.axes.length === target.axes.length
+    ) {
+      // The line that was just printed is the load, whose name can serve.
+      const whole = values.print(value);
+      scope.lines.push(scope.lines.pop() + whole.text.slice(element.text.length));
+      scope.variables.set(target, tile(element, element.axes));
     } else {
       this.write(target, values.print(value), false, values);
     }

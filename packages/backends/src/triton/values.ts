@@ -131,7 +131,7 @@ export class ValuePrinter {
   private cast(from: Value, to: NumberType): Tile {
     const element = this.unwidened(from);
     const isInteger = (type: NumberType): boolean => type === "index" || type === "i64";
-    if (isInteger(from.type) && isInteger(to) && element.stored) return converted(element, NUMBER_TYPES[to]);
+    if (isInteger(from.type) && isInteger(to)) return element.constant ? element : converted(element, NUMBER_TYPES[to]);
     const source = typed(this.print(from), from.type);
     if (to === "bool") return tile(infix(source, "!=", atom("0")), source.axes);
     if (!isFloat(from.type) || isFloat(to)) return converted(source, NUMBER_TYPES[to]);
