@@ -9,7 +9,7 @@
 
 import { type Call, type Definition, DTYPES, type TensorDeclaration, type Write } from "@einkorn/spec";
 import { convert } from "../expr/convert.ts";
-import { constant, type Expr, labelled, newTensor, type Tensor } from "../expr/node.ts";
+import { constant, type Expr, labelled, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
 import { DefinitionReader } from "./definitions.ts";
 import { definition, domainOf, type Equation } from "./equation.ts";
 import { joinFaults, type Result, subscriptFaults } from "./faults.ts";
@@ -99,6 +99,10 @@ class Frame implements Names {
       statement: name,
     });
     labelled(result.value, { name, text });
+    for (const inner of nodesOf(result.value.args, (expr) => expr.heavy && !expr.label)) {
+      if (inner.kind === "reduce" || inner.kind === "sort")
+        labelled(inner, { name: `${name}_${inner.kind === "sort" ? "order" : inner.op}`, text });
+    }
     return result;
   }
 

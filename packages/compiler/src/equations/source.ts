@@ -1,7 +1,7 @@
 /** A declared tensor as the inliner sees it: a function of its subscripts, which may or may not be in memory. */
 
 import type { DType } from "@einkorn/spec";
-import { add, floordiv, mod, mul, product } from "../expr/arithmetic.ts";
+import { add, floordiv, mod, mul } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
 import { select } from "../expr/logic.ts";
 import { type Expr, int, type Tensor } from "../expr/node.ts";
@@ -28,10 +28,13 @@ export function inMemory(tensor: Tensor, fallback?: Expr): Source {
 
 /** Each coordinate of a row-major position. The first takes what is left, so it is out of range if the position is. */
 export function unflatten(position: Expr, sizes: readonly Expr[]): Expr[] {
-  return sizes.map((size, axis) => {
-    const quotient = floordiv(position, product(sizes.slice(axis + 1)));
-    return axis === 0 ? quotient : mod(quotient, size);
-  });
+  const coordinates: Expr[] = [];
+  let rest = position;
+  for (const size of sizes.slice(1).reverse()) {
+    coordinates.unshift(mod(rest, size));
+    rest = floordiv(rest, size);
+  }
+  return sizes.length === 0 ? [] : [rest, ...coordinates];
 }
 
 export function flatten(coordinates: readonly Expr[], sizes: readonly Expr[]): Expr {

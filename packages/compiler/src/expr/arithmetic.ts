@@ -10,6 +10,7 @@ import {
   minus,
   multipliesOut,
   negated,
+  numberOf,
   type Polynomial,
   plus,
   polynomialOf,
@@ -95,7 +96,11 @@ function divide(a: Expr, b: Expr): { quotient: Expr; remainder: Expr } {
 
   // (q * b + r) // b is q + r // b.
   const { quotient, rest } = divideTerms(polynomialOf(a), divisor);
+  if (numberOf(rest) === -1n)
+    return { quotient: sub(fromPolynomial(quotient), int(1)), remainder: max(sub(b, int(1)), int(0)) };
   if (quotient.length > 0) {
+    // Division of a negative number costs more, so none is made.
+    if (isNonNegative(a) && !isNonNegative(fromPolynomial(rest))) return plain;
     const inner = divide(fromPolynomial(rest), b);
     return { quotient: add(fromPolynomial(quotient), inner.quotient), remainder: inner.remainder };
   }

@@ -46,7 +46,7 @@ export const le = (a: Expr, b: Expr): Expr => compare("le", a, b);
 
 export function eq(a: Expr, b: Expr): Expr {
   if (a.kind === "constant" && b.kind === "constant") return bool(a.value === b.value);
-  if (a.type === "bool") return not(raw("xor", "bool", [a, b]));
+  if (a.type === "bool") return b.kind === "constant" ? (b.value ? a : not(a)) : not(raw("xor", "bool", [a, b]));
   if (a.type === "i64" && provesAtMost(b, a)) return le(a, b);
   if (a.type === "i64" && provesAtMost(a, b)) return le(b, a);
   return raw("eq", "bool", [a, b]);

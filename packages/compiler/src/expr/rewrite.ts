@@ -95,7 +95,17 @@ export function reduce(op: Combiner, index: Index, filter: Expr, body: Expr, wei
   if (op === "any" && !isConstant(body, true)) {
     const terms = disjuncts(body);
     if (terms.some((term) => isOp(term, "or"))) return rawReduce(op, index, and(filter, body), bool(true));
-    return or(...terms.map((term) => reduce(op, index, and(filter, term), bool(true))));
+    // Each term that only bounds the index has a closed form. The others share one loop.
+    const each = terms.map((term) => reduce(op, index, and(filter, term), bool(true)));
+    const loops = each.filter(
+      (part): part is Reduction =>
+        part.kind === "reduce" && part.index === (each.find((first) => first.kind === "reduce") as Reduction).index,
+    );
+    if (loops.length < 2) return or(...each);
+    return or(
+      ...each.filter((part) => !loops.includes(part as Reduction)),
+      rawReduce(op, loops[0].index, or(...loops.map((loop) => loop.filter)), bool(true)),
+    );
   }
   if (body === identity) return identity;
   if (!weight && isOp(body, "select") && body.args[2] === identity) {

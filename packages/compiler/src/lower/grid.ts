@@ -5,7 +5,7 @@ import { add, floordiv, max, min, mod, mul, product, sub } from "../expr/arithme
 import { extentOf } from "../expr/bounds.ts";
 import { cast, load } from "../expr/convert.ts";
 import { le } from "../expr/logic.ts";
-import { bool, type Expr, type Index, int, isHost } from "../expr/node.ts";
+import { bool, type Expr, type Index, int, isHost, raw } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { reduce } from "../expr/rewrite.ts";
 import type { Host } from "../plan/host.ts";
@@ -22,6 +22,7 @@ export interface Grid {
   readonly indices: readonly Index[];
   /** The number of tiles along each. One that depends on data is found on the device. */
   readonly counts: readonly Expr[];
+  readonly tiles: Expr;
   readonly programs: Expr;
   /** Whether a program loops over tiles. */
   readonly persistent: boolean;
@@ -42,12 +43,16 @@ export function planGrid(schedule: Schedule, name: string, host: Host): Grid {
       ? counts[at]
       : add(tiles(index, likelyExtent(index)), index === ragged?.run ? ragged.search.hi : int(0)),
   );
-  const programs = host.define(
-    `${name}_programs`,
-    mostPrograms ? min(product(likely), mostPrograms) : product(likely),
-    0,
-  );
-  return { indices, counts, programs, persistent: mostPrograms !== undefined || !counts.every(isHost) };
+  const most = host.define("tiles", product(likely), 0);
+  const programs = mostPrograms ? host.define("programs", min(most, mostPrograms), 0) : most;
+  const known = counts.every(isHost);
+  return {
+    indices,
+    counts,
+    tiles: known ? most : product(counts),
+    programs,
+    persistent: mostPrograms !== undefined || !known,
+  };
 }
 
 /** A tile's place along each index. In a band, the indices before the last vary fastest. */
@@ -56,7 +61,7 @@ function coordinatesOf(tile: Expr, counts: readonly Expr[], band: Expr | undefin
   const [outer, last] = [counts.slice(0, -1), counts[counts.length - 1]];
   const first = mul(floordiv(tile, mul(band, last)), band);
   const within = mod(tile, mul(band, last));
-  const height = max(min(band, sub(product(outer), first)), int(1));
+  const height = raw("max", "i64", [min(band, sub(product(outer), first)), int(1)]);
   return [...unflatten(add(first, mod(within, height)), outer), floordiv(within, height)];
 }
 
@@ -76,7 +81,7 @@ export function inGrid(
   build: (scope: Scope) => void,
 ): void {
   const { ragged, downward, band, mostPrograms } = lowering.schedule;
-  const tile = lowering.privateIndex(int(0), product(grid.counts));
+  const tile = lowering.privateIndex(int(0), grid.tiles);
   const scope = grid.persistent ? new Scope(root) : root.inline();
   const counter = grid.persistent ? lowering.variable("tile", lowering.typeOf(tile, root), []) : program;
   lowering.typeOf(tile, root);
@@ -88,6 +93,13 @@ export function inGrid(
       downward && at === grid.indices.length - 1 ? sub(sub(grid.counts[at], int(1)), coordinates[at]) : coordinates[at];
     if (index === ragged?.run) place = locate(lowering, ragged, place, scope);
     const tiling = tilingOf(lowering, index, scope);
+    if (tiling) {
+      // As an index, the place is known to be small, whatever it was computed from.
+      const count = index === ragged?.run ? tilesOf(likelyExtent(index), tiling.block) : grid.counts[at];
+      const value = lowering.value(place, scope);
+      place = lowering.privateIndex(int(0), count);
+      scope.bindings.set(place as Index, { value: castTo(lowering.typeOf(place, scope), value) });
+    }
     const start = lowering.value(add(index.lo, mul(place, tiling?.block ?? int(1))), scope);
     if (tiling) bindTile(lowering, index, scope, { ...tiling, start, stop: endsOf(lowering, index, index, scope)[1] });
     else bindScalar(lowering, index, scope, start);

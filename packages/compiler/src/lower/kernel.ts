@@ -11,7 +11,6 @@ import { allStatements, type Kernel, type Statement, valuesOf } from "../tile/pr
 import { type Buffer, type Value, visitValues } from "../tile/value.ts";
 import { inGrid, planGrid } from "./grid.ts";
 import { lowerHeavy } from "./heavy.ts";
-import { hostValue } from "./host-value.ts";
 import { inlineVariables } from "./inline-variables.ts";
 import { bindWhole } from "./loops.ts";
 import { Lowering, type Machine } from "./lowering.ts";
@@ -89,10 +88,10 @@ export function lowerKernel(
     scalars: [...lowering.scalars.values()].filter((scalar) => symbols.has(scalar.name)),
     program,
     body,
-    programs: hostValue(grid.programs),
-    narrow: hostValue(lowering.narrowing.condition()),
-    work: hostValue(workOf(equations)),
-    warps: hostValue(schedule.warps),
-    stages: hostValue(schedule.stages),
+    programs: host.value(grid.programs),
+    narrow: host.value(lowering.narrowing.condition()),
+    work: host.value(workOf(equations)),
+    warps: host.value(schedule.warps),
+    stages: host.value(schedule.stages),
   };
 }

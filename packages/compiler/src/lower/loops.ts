@@ -1,13 +1,13 @@
 /** Binds indices to scalars and to tiles, and opens the loops over them. */
 
-import { add, floordiv, min, mul, sub } from "../expr/arithmetic.ts";
+import { add, floordiv, mul, sub } from "../expr/arithmetic.ts";
 import type { Range } from "../expr/bounds.ts";
 import { lt, select } from "../expr/logic.ts";
 import { type Expr, type Index, int } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import type { Axis, Value } from "../tile/value.ts";
 import type { Lowering } from "./lowering.ts";
-import { castTo, read } from "./make-value.ts";
+import { castTo, literal, operate, read } from "./make-value.ts";
 import { Scope } from "./scope.ts";
 
 /** The index whose block and place among the axes another one takes. */
@@ -42,9 +42,20 @@ export function bindTile(
   const type = lowering.typeOf(index, scope);
   const first = lowering.hold(`${axis.name}_start`, castTo(type, start), scope);
   scope.body.push({ kind: "axis", axis, start: first, stop: castTo(type, stop) });
-  const position = whole ? index.lo : lowering.privateIndex(index.lo, index.hi);
-  if (!whole) scope.bindings.set(position as Index, { value: first });
-  const tile = { axis, block, start: position, end: whole ? index.hi : min(add(position, block), index.hi), whole };
+  const known = (value: Value): Index => {
+    const position = lowering.privateIndex(index.lo, index.hi);
+    scope.bindings.set(position, { value });
+    return position;
+  };
+  const end = operate("min", [operate("add", [first, castTo(type, axis.block)]), castTo(type, stop)]);
+  const last = (): Value => lowering.hold(`${axis.name}_last`, operate("sub", [end, literal(type, 1n)]), scope);
+  const tile = {
+    axis,
+    block,
+    start: whole ? index.lo : known(first),
+    end: whole ? index.hi : add(known(last()), int(1)),
+    whole,
+  };
   scope.bindings.set(index, { value: { kind: "lane", type, axes: [axis], axis }, tile });
 }
 

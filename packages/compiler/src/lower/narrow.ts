@@ -99,7 +99,7 @@ export class Narrowing {
     if (expr.kind !== "index" && fitsIn(expr, intervalOfType("i32"))) return true;
     const bound = larger(...reachOf(expr));
     const most = (degree: number): number =>
-      degree === 0 ? LIMIT / 2 : scalar ? ([0, 256, 8][degree] ?? 0) : 2 ** 14 / 16 ** (degree - 1);
+      degree === 0 ? LIMIT / 2 : scalar ? ([0, 256, 8, 1, 1][degree] ?? 0) : 2 ** 14 / 16 ** (degree - 1);
     if (!bound?.every((term) => term.coefficient <= most(term.atoms.length))) return false;
     this.total = larger(this.total, bound) as Polynomial;
     return true;

@@ -5,7 +5,7 @@
  */
 
 import { and, select } from "../expr/logic.ts";
-import { bool, constant, dependsOn, type Expr, isConstant, isOp, type Reduction } from "../expr/node.ts";
+import { bool, constant, dependsOn, type Expr, isConstant, isOp, labelled, type Reduction } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { reduce, rewriter } from "../expr/rewrite.ts";
 import { factorsOf, productOf } from "../expr/structure.ts";
@@ -40,6 +40,7 @@ function factorSum(node: Reduction, context: PassContext): Expr {
     ),
     node.weight,
   );
+  labelled(inner, node.label);
   for (const { expr } of fixed)
     if (expr.label && expr.heavy)
       context.note(`${describe(expr)} is applied once, after the sum of ${describe(node)}.`);

@@ -2,7 +2,8 @@
 
 import type { ValueType } from "@einkorn/spec";
 import { declareInterval, intervalOf } from "../expr/interval.ts";
-import { type Expr, isConstant, symbol, type Tensor } from "../expr/node.ts";
+import { conjuncts, given, not } from "../expr/logic.ts";
+import { type Expr, isConstant, nodesOf, symbol, type Tensor } from "../expr/node.ts";
 import { declareMeaning } from "../expr/prove.ts";
 import { hostValue } from "../lower/host-value.ts";
 import type { Buffer, Value } from "../tile/value.ts";
@@ -14,6 +15,8 @@ export class Host {
   /** The symbols that take few distinct values. */
   readonly constants = new Set<string>();
   private steps: Step[] = [];
+  /** What the enclosing branches have tested. */
+  private facts: readonly Expr[] = [];
   private symbols = new Map<Expr, Expr>();
   private readonly open = new Map<Expr, Expr>();
   private buffers = new Map<Tensor, Buffer>();
@@ -32,31 +35,46 @@ export class Host {
   }
 
   /** The steps of one arm of a branch. What it defines or allocates is forgotten after it. */
-  private arm(build: () => void): Step[] {
-    const { symbols, buffers } = this;
+  private arm(fact: Expr, build: () => void): Step[] {
+    const { symbols, buffers, facts } = this;
+    this.facts = [...facts, ...conjuncts(fact)];
     this.symbols = new Map(symbols);
     this.buffers = new Map(buffers);
     const [, steps] = this.capture(build);
-    Object.assign(this, { symbols, buffers });
+    Object.assign(this, { symbols, buffers, facts });
     return steps;
   }
 
   /** Chooses between two ways when the call is made, or now if the condition is known. */
   branch(condition: Expr, ifTrue: () => void, ifFalse: () => void): void {
-    if (condition.kind === "constant") (condition.value ? ifTrue : ifFalse)();
-    else
-      this.add({
-        kind: "branch",
-        condition: hostValue(condition),
-        ifTrue: this.arm(ifTrue),
-        ifFalse: this.arm(ifFalse),
-      });
+    const open = given(this.facts, condition);
+    if (open.kind === "constant") return (open.value ? ifTrue : ifFalse)();
+    const value = this.value(open);
+    this.add({
+      kind: "branch",
+      condition: value,
+      ifTrue: this.arm(open, ifTrue),
+      ifFalse: this.arm(not(open), ifFalse),
+    });
+  }
+
+  /** An expression as a value of the plan. A part that has a symbol is read from it, and one that repeats gets one. */
+  value(expr: Expr): Value {
+    const parts = nodesOf([expr], (part) => !this.symbols.has(part));
+    const uses = new Map<Expr, number>();
+    for (const arg of parts.flatMap((part) => part.args)) uses.set(arg, (uses.get(arg) ?? 0) + 1);
+    const repeated = (part: Expr): boolean =>
+      (uses.get(part) ?? 0) > 1 && part.args.some((arg) => arg.args.length > 0 && !this.symbols.has(arg));
+    const lower = (part: Expr): Value => hostValue(part, (each) => this.symbols.get(each));
+    for (const part of parts) if (repeated(part)) this.symbols.set(part, this.input("t", part.type, lower(part), part));
+    return lower(expr);
   }
 
   /** A new symbol for what only the launcher knows. */
-  input(name: string, type: ValueType, value?: Value): Expr & { name: string } {
+  input(name: string, type: ValueType, value?: Value, like?: Expr): Expr & { name: string } {
     const made = symbol(this.names.fresh(name), type);
     if (value) this.add({ kind: "let", name: made.name, value });
+    if (like) declareInterval(made, ...intervalOf(like));
     return made;
   }
 
@@ -71,9 +89,10 @@ export class Host {
   /** A symbol for the expression, or the expression itself if that is a symbol or a constant. */
   define(name: string, expr: Expr, least = -Infinity): Expr {
     const known = expr.kind === "constant" || expr.kind === "symbol" ? expr : this.symbols.get(expr);
+    if (known?.kind === "symbol" && known !== expr) declareInterval(known, least);
     if (known) return known;
-    const made = this.input(name, expr.type, hostValue(expr));
-    declareInterval(made, Math.max(least, intervalOf(expr)[0]), intervalOf(expr)[1]);
+    const made = this.input(name, expr.type, this.value(expr), expr);
+    declareInterval(made, least);
     this.symbols.set(expr, made);
     return made;
   }
@@ -112,7 +131,7 @@ export class Host {
   require(condition: Expr, ...message: (string | Expr)[]): void {
     if (isConstant(condition, true)) return;
     const parts = message.map((part) => (typeof part === "string" ? part : hostValue(part)));
-    this.add({ kind: "require", condition: hostValue(condition), message: parts });
+    this.add({ kind: "require", condition: this.value(condition), message: parts });
   }
 
   /** Says which buffer holds a tensor. */

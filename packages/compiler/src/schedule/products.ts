@@ -159,7 +159,7 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
   const unsplit = (): void => launch(group.equations, schedule, context);
 
   const wave = firstWave(group, context).filter((node) => node.index === depth);
-  if (wave.length === 0 || context.split) return unsplit();
+  if (wave.length === 0 || context.split || (nested && nest.whole.size === 0)) return unsplit();
   const tiles = times(...grid.map((index) => tilesOf(likelyExtent(index), blocks.get(index) ?? 1)));
   const count = host.defineConstant("PARTS", policy.splitProducts(tiles, shape.depth, nested, host));
   context.note(`With few tiles, the sum over ${describe(depth)} is split across programs, and the parts are merged.`);
@@ -280,7 +280,10 @@ export function scheduleProduct(group: Group, found: Product, context: ScheduleC
     context.note(
       `${sides[at].map(describe).join(" and ")} become one axis of the product ${describe(node)}, and share each tile of its other operand.`,
     );
-    context.schedule(mergeIndices(group, sides[at]).equations, context);
+    const merged = mergeIndices(group, sides[at]);
+    for (const index of merged.domain)
+      if (hasHostRange(index)) context.host.define(`${describe(index)}_count`, index.hi);
+    context.schedule(merged.equations, context);
   };
   const keep = (): void => {
     const repeated = scheduleMerged(group, found, context);

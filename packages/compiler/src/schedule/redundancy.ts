@@ -33,11 +33,16 @@ export function isLight(node: Heavy, context: ScheduleContext): boolean {
 }
 
 /** The indices around an occurrence that it is repeated for. */
-export function repeatsOf({ node, around }: Occurrence, nest: Nest): Index[] {
+function repeatsOf({ node, around }: Occurrence, nest: Nest, context: ScheduleContext): Index[] {
   const named = namedIndices(node);
   const inner = [...nest.loops, ...around.map((binder) => binder.index)].filter((index) => !nest.whole.has(index));
   const enclosing = [...nest.grid, ...inner.slice(0, inner.findLastIndex((index) => named.includes(index)) + 1)];
-  return enclosing.filter((index) => !named.includes(index) && (literalExtent(index) ?? Infinity) > FEW);
+  // An index that shares out the range of a named one, as runs of data and the parts of a split do, repeats nothing.
+  const sharesOut = (index: Index): boolean =>
+    named.some((each) => each.lo.free.includes(index) && (each.lo.readsData || context.partCounts.has(index.hi)));
+  return enclosing.filter(
+    (index) => !named.includes(index) && !sharesOut(index) && (literalExtent(index) ?? Infinity) > FEW,
+  );
 }
 
 export interface Cut extends Stored {
@@ -106,7 +111,7 @@ export function findRepeated(
   let cut: Cut | undefined;
   occurrencesOf(roots, (occurrence) => {
     const { node } = occurrence;
-    const repeats = cut || isLight(node, context) ? [] : repeatsOf(occurrence, nest);
+    const repeats = cut || isLight(node, context) ? [] : repeatsOf(occurrence, nest, context);
     if (repeats.length > 0 && !ridesAlong(node, roots) && !options.tolerated?.(occurrence, repeats)) {
       cut = cutAround(node, roots, options.order, options.grows ? repeats : undefined);
     }
