@@ -1,4 +1,5 @@
-export * from "./pipeline.ts";
+export * from "./cost.ts";
+export { type Compilation, type CompileOptions, compile, PASS_NAMES } from "./pipeline.ts";
 export * from "./plan/plan.ts";
 export * from "./plan/print.ts";
 export * from "./target/named.ts";

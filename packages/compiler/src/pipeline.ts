@@ -4,7 +4,7 @@ import { EinkornError, type Operator } from "@einkorn/spec";
 import { type Equation, exprsOf, verifyEquations } from "./equations/equation.ts";
 import { inline } from "./equations/inline.ts";
 import { printEquations } from "./equations/print.ts";
-import { bindSignature } from "./equations/signature.ts";
+import { bindSignature, type Signature } from "./equations/signature.ts";
 import { isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
 import { dropUnused } from "./passes/drop-unused.ts";
 import { factorSums } from "./passes/factor-sums.ts";
@@ -17,7 +17,7 @@ import { scatterByKey } from "./passes/scatter-by-key.ts";
 import { splitDomains, splitReductions } from "./passes/split-indices.ts";
 import { storeOrders } from "./passes/store-orders.ts";
 import { Host } from "./plan/host.ts";
-import type { Plan } from "./plan/plan.ts";
+import type { Plan, Step } from "./plan/plan.ts";
 import { printKernels, printSteps } from "./plan/print.ts";
 import { verifyPlan } from "./plan/verify.ts";
 import { cpuBlocks } from "./schedule/cpu-blocks.ts";
@@ -64,27 +64,44 @@ function markDivisors(equations: readonly Equation[], host: Host): void {
   for (const part of nodesOf(divisors.filter(isHost))) host.markConstant(part);
 }
 
+interface Derived {
+  readonly signature: Signature;
+  readonly binding: Step[];
+  /** The equations after each stage, the last being what is scheduled. */
+  readonly stages: Map<string, Equation[]>;
+  readonly equations: Equation[];
+}
+
+/** The operator's equations, through the equation passes. */
+export function deriveEquations(
+  operator: Operator,
+  host: Host,
+  context: PassContext,
+  options: CompileOptions,
+): Derived {
+  const [signature, binding] = host.capture(() => bindSignature(operator, host));
+  let equations = inline(signature, {
+    unfused: options.unfused ?? false,
+    symbolFor: (size) => host.openSymbolFor(size),
+  });
+  const stages = new Map([["inline", equations]]);
+  markDivisors(equations, host);
+  for (const { name, pass, needed } of PASSES) {
+    if (!needed && options.passes?.includes(name) === false) continue;
+    equations = pass(equations, context);
+    verifyEquations(equations);
+    stages.set(name, equations);
+  }
+  return { signature, binding, stages, equations };
+}
+
 export function compile(operator: Operator, target: Target, options: CompileOptions = {}): Compilation {
   return withFreshNodes(() => {
     const host = new Host();
     const notes = new Set<string>();
     const context: PassContext = { target, note: (text) => void notes.add(text) };
-    const stages = new Map<string, () => string>();
-    const record = (name: string, equations: Equation[]): Equation[] => {
-      verifyEquations(equations);
-      stages.set(name, () => printEquations(equations));
-      return equations;
-    };
-
-    const [signature, binding] = host.capture(() => bindSignature(operator, host));
-    let equations = record(
-      "inline",
-      inline(signature, { unfused: options.unfused ?? false, symbolFor: (size) => host.openSymbolFor(size) }),
-    );
-    markDivisors(equations, host);
-    for (const { name, pass, needed } of PASSES) {
-      if (needed || (options.passes?.includes(name) ?? true)) equations = record(name, pass(equations, context));
-    }
+    const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
+    const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
     const policy = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
     const [, steps] = host.capture(() =>
       scheduleEquations(equations, {

@@ -14,6 +14,8 @@ export interface Signature {
   readonly instance: Instance;
   /** The memory of each input, inout and output, by name. */
   readonly tensors: ReadonlyMap<string, Tensor>;
+  /** The symbols for what the caller passed: each argument's shape, and whether it is there. */
+  readonly given: ReadonlyMap<string, Given>;
   readonly arguments: readonly PlanTensor[];
   readonly params: readonly PlanParam[];
   readonly outputs: readonly PlanTensor[];
@@ -80,5 +82,5 @@ export function bindSignature(operator: Operator, host: Host): Signature {
     tensors.set(name, tensor);
   }
   const outputs = outer.filter(({ declaration }) => declaration.role === "output").map(({ planned }) => planned);
-  return { instance, tensors, arguments: passed.map(({ planned }) => planned), params, outputs };
+  return { instance, tensors, given, arguments: passed.map(({ planned }) => planned), params, outputs };
 }

@@ -114,6 +114,11 @@ export function contracts(node: Heavy, row: Index, column: Index): boolean {
   );
 }
 
+export function isProduct(node: Heavy): boolean {
+  const named = namedIndices(node);
+  return named.some((row) => named.some((column) => contracts(node, row, column)));
+}
+
 /** The float types in memory that an expression is computed from. */
 function floatSources(root: Expr): DType[] {
   const stops = (expr: Expr): boolean => storedTypeOf(expr) !== undefined;

@@ -32,7 +32,7 @@ import { divideTerms, fromPolynomial, polynomialOf } from "../expr/polynomial.ts
 import { describe } from "../expr/print.ts";
 import { isNonNegative } from "../expr/prove.ts";
 import { reduce, rewriter, substitution } from "../expr/rewrite.ts";
-import { contracts, isLiteralBelow, namedIndices } from "../expr/structure.ts";
+import { isLiteralBelow, isProduct } from "../expr/structure.ts";
 import { mapEquations, type Pass, type PassContext } from "./pass.ts";
 
 const MOST_UNROLLED = 4;
@@ -111,11 +111,6 @@ export const splitDomains: Pass = (equations, context) => {
   }
   return current;
 };
-
-function isProduct(node: Reduction): boolean {
-  const named = namedIndices(node);
-  return named.some((row) => named.some((column) => contracts(node, row, column)));
-}
 
 function splitReduction(node: Reduction, context: PassContext): Expr {
   const split = findSplit(node.index, node.args.slice(1));

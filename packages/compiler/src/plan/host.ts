@@ -14,6 +14,8 @@ export class Host {
   readonly names = new UniqueNames();
   /** The symbols that take few distinct values. */
   readonly constants = new Set<string>();
+  /** The expression that each defined symbol holds. */
+  readonly definitions = new Map<Expr, Expr>();
   private steps: Step[] = [];
   /** What the enclosing branches have tested. */
   private facts: readonly Expr[] = [];
@@ -74,7 +76,10 @@ export class Host {
   input(name: string, type: ValueType, value?: Value, like?: Expr): Expr & { name: string } {
     const made = symbol(this.names.fresh(name), type);
     if (value) this.add({ kind: "let", name: made.name, value });
-    if (like) declareInterval(made, ...intervalOf(like));
+    if (like) {
+      declareInterval(made, ...intervalOf(like));
+      this.definitions.set(made, like);
+    }
     return made;
   }
 

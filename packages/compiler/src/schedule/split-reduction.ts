@@ -71,7 +71,7 @@ export function splitWave(
   const loads = new Map<Expr, Expr>();
   const stored = (node: Reduction): Expr => {
     const value = labelled(reduce(node.op, index, and(node.filter, inRun), node.body, node.weight), node.label);
-    const indices = [...rows, part, ...namedBy([node]).filter((each) => !rows.includes(each))];
+    const indices = [part, ...rows, ...namedBy([node]).filter((each) => !rows.includes(each))];
     const { tensor, at } = scratchFor(`${node.label?.name ?? node.op}_parts`, node.type, indices) as NonNullable<
       ReturnType<typeof scratchFor>
     >;

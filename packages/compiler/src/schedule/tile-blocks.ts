@@ -42,7 +42,10 @@ export function chooseBlocks(
   const down = (value: Expr): Expr => (target.kind === "gpu" ? floorPow2(value) : value);
 
   for (const index of new Set([...whole, ...lanes, ...fillers])) {
-    let block = coveringBlock(index, context);
+    let block =
+      lanes.includes(index) || whole.has(index)
+        ? coveringBlock(index, context)
+        : policy.cover(likelyExtent(index), true);
     if (!whole.has(index)) {
       const others = nests
         .filter((nest) => nest.includes(index))
