@@ -205,12 +205,7 @@ class PlanPrinter {
     const { lines, values } = this.values(scope, [kernel.narrow, kernel.programs, kernel.work]);
     const [narrow, programs, work] = values.map(spell);
     const fast = lowerKernel(kernel, true, this.options);
-    const conditions = [...fast.gathered].map((buffer) => {
-      const { shape, strides } = found(scope.frame.buffers, buffer);
-      return `ek_is_small(${shape.length}, ${list(shape)}, ${list(strides)})`;
-    });
-    if (narrow !== "true") conditions.unshift(`(${narrow})`);
-    const general = conditions.length > 0 ? lowerKernel(kernel, false, this.options) : undefined;
+    const general = narrow === "true" ? undefined : lowerKernel(kernel, false, this.options);
     this.kernels.push(printArguments(structure, fast), printKernel(name, structure, fast, false));
     if (general) this.kernels.push(printKernel(`${name}_general`, structure, general, true));
     for (const code of allCode([...fast.body, ...(general?.body ?? [])])) {
@@ -219,7 +214,7 @@ class PlanPrinter {
     const fields = fast.parameters.map(
       ({ name, argument }) => `    .${name.name} = ${spell(passedFor(scope, argument))},`,
     );
-    const chosen = general ? `${conditions.join(" && ")} ? ${name} : ${name}_general` : name;
+    const chosen = general ? `(${narrow}) ? ${name} : ${name}_general` : name;
     const launch = orReturn(`ek_launch(call, ${chosen}, &arguments, ${programs}, ${work})`);
     return [
       "{",

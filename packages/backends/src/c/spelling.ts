@@ -152,8 +152,9 @@ function application(expression: Application): Printed {
     case "load":
     case "loadMasked":
     case "loadRepeated":
-    case "gather":
       return named(`${snake(op)}_${suffixOf(pointee(a))}`);
+    case "gather":
+      return named(`gather_${b.type === "vi64" ? "far_" : ""}${suffixOf(pointee(a))}`);
     case "iota":
     case "firstLanes":
       return named(snake(op));
@@ -184,6 +185,8 @@ function effect({ op, operands }: Code & { kind: "effect" }): string {
   switch (op) {
     case "write":
       return `${element(pointer)} = ${narrow(dtype, spell(value))}`;
+    case "prefetch":
+      return callOf("__builtin_prefetch", operands);
     case "setRow":
       return `${spell(pointer)}[${spell(value)}] = ${spell(row)}`;
     case "store":

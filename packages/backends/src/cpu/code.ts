@@ -96,6 +96,8 @@ export type Effect =
   | "store"
   /** (pointer, vector, mask) */
   | "storeMasked"
+  /** (pointer): a hint that it will be used soon. It may point anywhere. */
+  | "prefetch"
   /** (table, index, pointer) */
   | "setRow";
 

@@ -4,7 +4,7 @@
  * A reduction keeps several vectors of partial results and rotates them, so that no turn waits for the one before.
  */
 
-import { type Axis, mapValues, type Statement, type Value, valuesOf, visitValues } from "@einkorn/compiler";
+import { type Axis, mapValues, type Statement, type Value, valuesOf } from "@einkorn/compiler";
 import {
   apply,
   type Expression,
@@ -13,24 +13,22 @@ import {
   less,
   minus,
   type Name,
+  offset,
   plus,
   splat,
   type VectorType,
 } from "./code.ts";
 import type { Lowering } from "./lowering.ts";
+import { isLight, type Upcoming } from "./prefetch.ts";
 import { cutIntoRuns, type Runs } from "./quotients.ts";
 import { readScalar, Scalars, scalarType, writeScalar } from "./scalars.ts";
 import { found, type Scope } from "./scope.ts";
 import type { Task } from "./tasks.ts";
-import { COMBINE, identityOf, readVariable } from "./values.ts";
+import { COMBINE, identityOf, readVariable, variablesIn } from "./values.ts";
 import { storeVector, writeVector } from "./vector-stores.ts";
 import { type Turn, Vectors } from "./vectors.ts";
 
 type Combining = Statement & { kind: "reduce" | "scan" };
-
-/** A turn with more operations than this takes longer than an addition's latency. */
-const LIGHT_OPERATIONS = 16;
-const LIGHT = new Set(["add", "sub", "mul", "neg", "abs", "min", "max", "select", "lt", "le", "eq", "ne", "and", "or"]);
 
 function valuesIn(tasks: readonly Task[]): Value[] {
   return tasks.flatMap((task) => valuesOf(task.statement));
@@ -41,8 +39,14 @@ function mapTask(task: Task, rewrite: (value: Value) => Value): Task {
   return task.body ? task : { ...task, statement: mapValues(task.statement, rewrite) };
 }
 
-export function lowerLanes(lowering: Lowering, scope: Scope, axis: Axis, tasks: readonly Task[]): void {
-  new LaneLoop(lowering, axis, tasks).lower(scope);
+export function lowerLanes(
+  lowering: Lowering,
+  scope: Scope,
+  axis: Axis,
+  tasks: readonly Task[],
+  upcoming: readonly Upcoming[] = [],
+): void {
+  new LaneLoop(lowering, axis, tasks, upcoming).lower(scope);
 }
 
 class LaneLoop {
@@ -55,6 +59,7 @@ class LaneLoop {
     private readonly lowering: Lowering,
     private readonly axis: Axis,
     tasks: readonly Task[],
+    private readonly upcoming: readonly Upcoming[],
   ) {
     this.runs = cutIntoRuns(axis, lowering.machine.lanes);
     this.tasks = tasks.map((task) => mapTask(task, this.runs.rewrite));
@@ -65,7 +70,7 @@ class LaneLoop {
     const combining = this.tasks.flatMap(({ statement }) =>
       statement.kind === "reduce" || statement.kind === "scan" ? statement : [],
     );
-    const chains = this.isLight() ? Math.max(1, Math.floor(4 / combining.length)) : 1;
+    const chains = isLight(this.tasks, this.axis) ? Math.max(1, Math.floor(4 / combining.length)) : 1;
     for (const statement of combining) {
       const first =
         statement.kind === "scan"
@@ -78,14 +83,6 @@ class LaneLoop {
     if (this.runs.cuts.length + this.runs.periodic.length > 0) this.lowerRuns(scope);
     else scope.when(less(integer(0), scope.placement(this.axis).count), (inner) => this.lowerRun(inner, false));
     for (const statement of combining) this.finish(statement, scope);
-  }
-
-  private isLight(): boolean {
-    let operations = 0;
-    visitValues(valuesIn(this.tasks), (value) => {
-      if (value.kind === "apply" && value.axes.includes(this.axis)) operations += LIGHT.has(value.op) ? 1 : 8;
-    });
-    return operations < LIGHT_OPERATIONS;
   }
 
   private typeOf({ target }: Combining): VectorType {
@@ -164,6 +161,14 @@ class LaneLoop {
     };
     // Both turns add to what comes before the loop, so they share its names.
     const [whole, last] = [scope.beside(), scope.beside()];
+    for (const { access, next } of inRuns ? [] : this.upcoming) {
+      if (!variablesIn(access.indices).every((variable) => scope.frame.homes.get(variable)?.kind === "name")) continue;
+      const row = scope.declare(
+        `${access.buffer.name}_soon`,
+        offset(turn.before.address(access), next ? count : integer(0)),
+      );
+      whole.add({ kind: "effect", op: "prefetch", operands: [offset(row, at)] });
+    }
     this.lowerTurn(whole, turn, this.tasks);
     const live = last.declare("live", apply("firstLanes", "vbool", minus(count, at)));
     this.lowerTurn(last, { ...turn, live }, this.tasks);

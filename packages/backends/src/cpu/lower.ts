@@ -7,6 +7,7 @@ import { Layouts } from "./layouts.ts";
 import { Lowering, type Scratch } from "./lowering.ts";
 import type { Machine } from "./machine.ts";
 import { type Nest, NestBuilder, storedAxes } from "./nests.ts";
+import { upcomingAccesses } from "./prefetch.ts";
 import { prepare } from "./prepare.ts";
 import { Ranges } from "./ranges.ts";
 import { lowerDot, lowerSort, lowerTranspose } from "./routines.ts";
@@ -35,13 +36,11 @@ export interface LoweredKernel {
   readonly scratch: readonly Scratch[];
   readonly program: Name;
   readonly body: readonly Code[];
-  /** The names of the buffers whose offsets must fit 32 bits. */
-  readonly gathered: ReadonlySet<string>;
 }
 
 /**
- * With `narrow` the code runs on vectors, and needs the kernel's indices and the offsets into `gathered` to fit
- * 32 bits. Without, it is scalar and needs nothing. The parameters are the same either way.
+ * With `narrow` the code runs on vectors, and needs the kernel's indices to fit 32 bits. Without, it is scalar.
+ * Offsets into tensors have 64 bits, and the parameters are the same, either way.
  */
 export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptions): LoweredKernel {
   const { machine } = options;
@@ -60,8 +59,8 @@ export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptio
     if (axes.length > 0) frame.homes.set(variable, lowering.tile(variable, inMemory));
   }
   const code = lowering.setup.block((scope) => lowerNests(lowering, scope, nests));
-  const { setup, scratch, gathered } = lowering;
-  return { parameters, setup: setup.code, scratch, program, body: code, gathered };
+  const { setup, scratch } = lowering;
+  return { parameters, setup: setup.code, scratch, program, body: code };
 }
 
 function declareParameters(
@@ -101,7 +100,7 @@ function lowerNests(lowering: Lowering, scope: Scope, nests: readonly Nest[]): v
     if (nest.kind === "task") {
       lowerTask(lowering, scope, nest);
     } else if (nest.kind === "lanes") {
-      lowerLanes(lowering, scope, nest.axis, nest.tasks);
+      lowerLanes(lowering, scope, nest.axis, nest.tasks, upcomingAccesses(nest, nests, lowering.layouts));
     } else {
       const { count } = scope.placement(nest.axis);
       scope.repeat(`${nest.axis.name}_at`, count, 1, (inner, at) => {

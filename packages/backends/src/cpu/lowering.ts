@@ -22,8 +22,7 @@ const CRITICAL_STRIDE = 256;
 
 export class Lowering {
   readonly scratch: Scratch[] = [];
-  /** The buffers that are addressed by 32-bit offsets. */
-  readonly gathered = new Set<string>();
+
   private readonly strides = new Map<Axis, Expression>();
 
   constructor(

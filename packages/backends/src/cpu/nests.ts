@@ -159,9 +159,7 @@ function takeRun(waiting: Task[], axis: Axis, bound: readonly Axis[]): { ahead: 
 function mayGoAhead({ statement, order }: Task, axis: Axis, run: readonly Task[]): boolean {
   if (statement.kind === "axis")
     return run.every((task) => !task.body && !axesOf(task.statement).includes(statement.axis));
-  return (
-    (statement.kind === "let" || statement.kind === "check") && order.length <= 1 && !axesOf(statement).includes(axis)
-  );
+  return ["let", "set", "check"].includes(statement.kind) && order.length <= 1 && !axesOf(statement).includes(axis);
 }
 
 /** The axes of each variable that need storage: those whose loop does not enclose all of its uses. */

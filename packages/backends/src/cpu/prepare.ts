@@ -19,11 +19,42 @@ import {
 } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import type { Layouts } from "./layouts.ts";
-import { applyValue, castValue, loadsIn, readVariable, rewriter, sameValue, variablesIn } from "./values.ts";
+import { applyValue, castValue, loadsIn, readVariable, rewriter, sameValue, targetsOf, variablesIn } from "./values.ts";
 
 export function prepare(body: readonly Statement[], layouts: Layouts): Statement[] {
   const reread = rereadLoads(body, layouts);
-  return mapStatements(reread, (statement) => holdHazards(expandDot(statement)));
+  return skipZeroing(mapStatements(reread, (statement) => holdHazards(expandDot(statement))));
+}
+
+/** A product that overwrites its target, and does not add to it, where `overwrites` holds. */
+export type Dot = Statement & { kind: "dot"; overwrites?: Value };
+
+/** Where a loop's first use of a tile of zeros is to add a product, the first turn overwrites the tile instead. */
+function skipZeroing(original: readonly Statement[]): Statement[] {
+  const body = original.map((each) => ("body" in each ? { ...each, body: skipZeroing(each.body) } : each));
+  for (const [at, zeroing] of body.entries()) {
+    if (zeroing.kind !== "let" || zeroing.value.kind !== "literal" || zeroing.value.value !== 0) continue;
+    const { target } = zeroing;
+    if (target.axes.length !== 2) continue;
+    const uses = (statement: Statement): boolean =>
+      allStatements([statement]).some((each) => [...targetsOf(each), ...variablesIn(valuesOf(each))].includes(target));
+    const later = body.findIndex((each, place) => place > at && uses(each));
+    const loop = body[later];
+    if (loop?.kind !== "loop" || variablesIn([loop.start]).some((variable) => variable.mutable)) continue;
+    const dot = loop.body.find(uses);
+    if (dot?.kind !== "dot" || dot.target !== target || target.type !== "f32" || loadsIn([loop.start]).length > 0)
+      continue;
+    const test = (op: "eq" | "le", a: Value, b: Value): Value => ({ ...applyValue(op, a, b), type: "bool" });
+    const first: Dot = { ...dot, overwrites: test("eq", readVariable(loop.counter), loop.start) };
+    const unless: Statement = {
+      kind: "branch",
+      condition: test("le", loop.stop, loop.start),
+      body: [{ ...zeroing, kind: "set" }],
+    };
+    body.splice(later, 1, unless, { ...loop, body: loop.body.map((each) => (each === dot ? first : each)) });
+    body[at] = { kind: "barrier" };
+  }
+  return body;
 }
 
 function mapStatements(body: readonly Statement[], replace: (statement: Statement) => Statement[]): Statement[] {

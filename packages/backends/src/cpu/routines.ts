@@ -15,14 +15,15 @@ import {
   roundUp,
   times,
   truth,
+  zero,
 } from "./code.ts";
+import { lowerLanes } from "./lane-loop.ts";
 import type { Lowering } from "./lowering.ts";
+import type { Dot } from "./prepare.ts";
 import { assignRow, computeRow, Rows } from "./rows.ts";
-import { read, writeScalar } from "./scalars.ts";
+import { read, readScalar, Scalars, writeScalar } from "./scalars.ts";
 import { found, type Scope, type Tile } from "./scope.ts";
 import { applyValue, castValue, identityOf, readVariable } from "./values.ts";
-
-type Dot = Statement & { kind: "dot" };
 
 /** The types of right operands that the routines widen by themselves. */
 const WIDENED_BY_ROUTINES: readonly DType[] = ["f32", "bf16", "f16"];
@@ -95,9 +96,18 @@ export function lowerDot(lowering: Lowering, scope: Scope, dot: Dot): void {
   const zeros = identityOf("sum", target.type, true);
   if (target.type === "f32") {
     const some = less(integer(0), scope.placement(axis).count);
-    const body = scope.block((inner) => multiply(lowering, inner, dot));
-    const otherwise = dot.accumulate ? undefined : scope.block((inner) => assignTile(lowering, inner, target, zeros));
-    scope.add({ kind: "if", condition: some, body, otherwise });
+    const adds = dot.overwrites
+      ? apply("not", "bool", new Scalars(scope, []).of(dot.overwrites))
+      : truth(dot.accumulate);
+    const body = scope.block((inner) => multiply(lowering, inner, dot, adds));
+    const clear = (inner: Scope): void =>
+      inner.when(apply("not", "bool", adds), (empty) => assignTile(lowering, empty, target, zeros));
+    scope.add({
+      kind: "if",
+      condition: some,
+      body,
+      otherwise: dot.accumulate && !dot.overwrites ? [] : scope.block(clear),
+    });
     return;
   }
   const exact: Variable = { name: `${target.name}_part`, type: "f32", axes: target.axes, mutable: true };
@@ -105,7 +115,7 @@ export function lowerDot(lowering: Lowering, scope: Scope, dot: Dot): void {
   if (!dot.accumulate) assignTile(lowering, scope, target, zeros);
   inParts(scope, axis, EXACT_DEPTH, (part) => {
     const [left, right] = [castValue("f32", dot.left), castValue("f32", dot.right)];
-    multiply(lowering, part, { ...dot, target: exact, left, right, accumulate: false });
+    multiply(lowering, part, { ...dot, target: exact, left, right }, truth(false));
     const sum = castValue(target.type, castValue("index", readVariable(exact)));
     assignTile(lowering, part, target, applyValue("add", readVariable(target), sum));
   });
@@ -122,45 +132,75 @@ function leftRows(lowering: Lowering, scope: Scope, { left, axis, target }: Dot)
   return new Rows(lowering, scope, readVariable(turned), options);
 }
 
-/** A product over at least one lane. Many rows share a packed right operand, and few read it where it lies. */
-function multiply(lowering: Lowering, outer: Scope, dot: Dot): void {
-  const { machine, layouts } = lowering;
-  const { axis, target } = dot;
+/** With one row, a right operand that has to be computed is best used at once, from its registers. */
+function multiplyOneRow(lowering: Lowering, scope: Scope, { target, axis, left, right }: Dot, adds: Expression): void {
   const [rowAxis, columnAxis] = target.axes;
-  const [height, columns, depth] = [rowAxis, columnAxis, axis].map((each) => outer.placement(each).count);
-  const result = tileOf(outer, target);
-  const accumulate = truth(dot.accumulate);
-  outer.when(apply("and", "bool", less(integer(0), height), less(integer(0), columns)), (scope) => {
-    const left = leftRows(lowering, scope, dot);
-    left.fill(scope);
-    const along = layouts.bestAxis([axis, columnAxis], [dot.right]);
-    const [across, way] = along === axis ? [columnAxis, "Along" as const] : [axis, "Across" as const];
-    const panelWidth = machine.blockVectors * machine.lanes;
-    const batch = way === "Along" ? machine.lanes : 8;
-    const right = new Rows(lowering, scope, dot.right, { across, along, dtypes: WIDENED_BY_ROUTINES, batch });
-    const room = times(roundUp(lowering.blockOf(columnAxis), panelWidth), lowering.blockOf(axis));
-    const panels = lowering.reserve("panels", "*f32", room);
-    const many = less(integer(machine.fewRows), height);
-    const wide = way === "Along" ? less(integer(machine.lanes / 2), columns) : undefined;
-    const packs = scope.declare("packs", wide ? apply("and", "bool", many, wide) : many);
-    const operands = [result.pointer, result.strides[0], left.table];
-    inParts(scope, across, right.inPlace ? undefined : batch, (part, first) => {
-      right.fill(part);
-      const rows = [right.table, first, part.placement(across).count];
-      const length = part.placement(along).count;
-      part.add({
-        kind: "if",
-        condition: packs,
-        body: part.block((inner) => call(inner, `pack${way}`, right.dtype, panels, ...rows, columns, depth)),
-        otherwise: part.block((inner) =>
-          call(inner, `dot${way}`, right.dtype, ...operands, ...rows, height, length, accumulate),
-        ),
-      });
-    });
-    scope.when(packs, (inner) =>
-      call(inner, "dotPacked", "f32", ...operands, panels, height, columns, depth, accumulate),
-    );
+  const total: Variable = { name: "total", type: "f32", axes: target.axes, mutable: false };
+  const value = applyValue("mul", left, right);
+  const statement: Statement = { kind: "reduce", op: "sum", target: total, axis, value, accumulate: false };
+  scope.repeat(`${columnAxis.name}_at`, scope.placement(columnAxis).count, 1, (inner, at) => {
+    inner.moveTo(rowAxis, integer(0));
+    inner.moveTo(columnAxis, at);
+    lowerLanes(lowering, inner, axis, [{ statement, order: [axis], vector: true, comments: [] }]);
+    const before = apply("when", "f32", adds, readScalar(inner, target), zero("f32"));
+    writeScalar(inner, target, plus(before, readScalar(inner, total)), true);
   });
+}
+
+/** A product over at least one lane. It `adds` to its target, or else overwrites it. */
+function multiply(lowering: Lowering, outer: Scope, dot: Dot, adds: Expression): void {
+  const { axis, target } = dot;
+  const [height, columns] = target.axes.map((each) => outer.placement(each).count);
+  const along = lowering.layouts.bestAxis([axis, target.axes[1]], [dot.right]);
+  const across = along === axis ? target.axes[1] : axis;
+  const batch = along === axis ? lowering.machine.lanes : 8;
+  outer.when(apply("and", "bool", less(integer(0), height), less(integer(0), columns)), (scope) => {
+    const right = new Rows(lowering, scope, dot.right, { across, along, dtypes: WIDENED_BY_ROUTINES, batch });
+    const general = (inner: Scope): void => multiplyRows(lowering, inner, dot, right, adds);
+    if (right.inPlace || along !== axis || !lowering.narrow) {
+      general(scope);
+      return;
+    }
+    const body = scope.block((inner) => multiplyOneRow(lowering, inner, dot, adds));
+    scope.add({
+      kind: "if",
+      condition: apply("eq", "bool", height, integer(1)),
+      body,
+      otherwise: scope.block(general),
+    });
+  });
+}
+
+/** Many rows share a packed right operand, and few read it where it lies. */
+function multiplyRows(lowering: Lowering, scope: Scope, dot: Dot, right: Rows, adds: Expression): void {
+  const { machine } = lowering;
+  const { axis, target } = dot;
+  const { across, along, batch } = right.options;
+  const way = along === axis ? "Along" : "Across";
+  const [height, columns, depth] = [...target.axes, axis].map((each) => scope.placement(each).count);
+  const result = tileOf(scope, target);
+  const left = leftRows(lowering, scope, dot);
+  left.fill(scope);
+  const width = roundUp(lowering.blockOf(target.axes[1]), machine.blockVectors * machine.lanes);
+  const panels = lowering.reserve("panels", "*f32", times(width, lowering.blockOf(axis)));
+  const many = less(integer(machine.fewRows), height);
+  const wide = less(integer(machine.lanes / 2), columns);
+  const packs = scope.declare("packs", way === "Along" ? apply("and", "bool", many, wide) : many);
+  const operands = [result.pointer, result.strides[0], left.table];
+  inParts(scope, across, right.inPlace ? undefined : batch, (part, first) => {
+    right.fill(part);
+    const rows = [right.table, first, part.placement(across).count];
+    const length = part.placement(along).count;
+    part.add({
+      kind: "if",
+      condition: packs,
+      body: part.block((inner) => call(inner, `pack${way}`, right.dtype, panels, ...rows, columns, depth)),
+      otherwise: part.block((inner) =>
+        call(inner, `dot${way}`, right.dtype, ...operands, ...rows, height, length, adds),
+      ),
+    });
+  });
+  scope.when(packs, (inner) => call(inner, "dotPacked", "f32", ...operands, panels, height, columns, depth, adds));
 }
 
 export function lowerSort(lowering: Lowering, scope: Scope, sort: Statement & { kind: "sort" }): void {

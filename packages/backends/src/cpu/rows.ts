@@ -64,7 +64,7 @@ export class Rows {
     private readonly lowering: Lowering,
     scope: Scope,
     private readonly value: Value,
-    private readonly options: RowOptions,
+    readonly options: RowOptions,
   ) {
     let source = value;
     while (source.kind === "apply" && source.op === "select" && this.zeroesWholeRows(source.operands)) {

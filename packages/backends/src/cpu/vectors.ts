@@ -117,16 +117,16 @@ export class Vectors {
     return this.hoist(access, "row", access.buffer.name, () => this.turn.before.address(access));
   }
 
-  /** An access as a pointer and a 32-bit offset for each lane. */
+  /** An access as a pointer and an offset for each lane. Offsets have 32 bits only where they are one narrow index. */
   spread(access: Access): [Expression, Expression] {
     const { strides } = found(this.scope.frame.buffers, access.buffer.name);
     const base = this.hoist(access, "base", access.buffer.name, () => this.turn.before.address(access, this.isUniform));
     const steps = access.indices.flatMap((index, at) => {
       if (this.isUniform(index)) return [];
-      this.turn.lowering.gathered.add(access.buffer.name);
-      return scaled(this.of(index, "vi32"), strides[at]);
+      return isInteger(strides[at], 1) ? this.of(index) : scaled(this.of(index, "vi64"), strides[at]);
     });
-    return [base, steps.length > 0 ? steps.reduce(plus) : splat("vi32", integer(0))];
+    const wide = steps.length > 1 ? steps.map((step) => convert("vi64", step)) : steps;
+    return [base, wide.length > 0 ? wide.reduce(plus) : splat("vi32", integer(0))];
   }
 
   /** The element of a tile at this turn's first lane, and the step from there to the next lane. */
@@ -263,7 +263,7 @@ function gather(pointer: Expression, offsets: Expression, mask?: Expression): Ex
 }
 
 function scaled(lanes: Expression, stride: Expression): Expression {
-  return isInteger(stride, 1) ? lanes : apply("mul", "vi32", lanes, splat("vi32", stride));
+  return apply("mul", "vi64", convert("vi64", lanes), splat("vi64", stride));
 }
 
 /** Converts what memory or a bit pattern gave, extending it with zeros if it is `unsigned`. */

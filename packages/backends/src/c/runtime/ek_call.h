@@ -89,8 +89,6 @@ bool ek_launch(ek_call *call, ek_kernel *kernel, const void *arguments, int64_t 
 /* This thread's own memory for the kernel, in `count` parts that are aligned to cache lines. */
 bool ek_scratch(ek_grid *grid, int count, const int64_t *bytes, void **parts);
 
-/* Whether every offset into such a tensor fits 32 bits. */
-bool ek_is_small(int rank, const int64_t *shape, const int64_t *strides);
 int ek_element_bytes(einkorn_dtype dtype);
 bool ek_is_empty(const einkorn_tensor *tensor);
 bool ek_overlaps_itself(const einkorn_tensor *tensor);

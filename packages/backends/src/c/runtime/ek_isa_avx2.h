@@ -54,3 +54,6 @@ EK_INLINE void ek_store_f16(uint16_t *at, vf32 x) {
 }
 
 EK_INLINE vi32 ek_multiply_low_words(vi32 x, uint32_t by) { return (vi32)_mm256_mul_epu32((__m256i)x, (__m256i)ek_splat_vi32(by)); }
+EK_INLINE vi32 ek_pick_bytes(uint64_t bytes, vi32 which) {
+    return (vi32)_mm256_shuffle_epi8((__m256i)ek_splat_vi32((int64_t)bytes), (__m256i)(which | ~0xff));
+}

@@ -40,3 +40,6 @@ EK_INLINE void ek_store_f16(uint16_t *at, vf32 x) {
 }
 
 EK_INLINE vi32 ek_multiply_low_words(vi32 x, uint32_t by) { return (vi32)_mm512_mul_epu32((__m512i)x, (__m512i)ek_splat_vi32(by)); }
+EK_INLINE vi32 ek_pick_bytes(uint64_t bytes, vi32 which) {
+    return (vi32)_mm512_shuffle_epi8(_mm512_set1_epi64((int64_t)bytes), (__m512i)(which | ~0xff));
+}

@@ -37,3 +37,6 @@ EK_INLINE vf32 ek_load_f16(const uint16_t *at) { return vcvt_f32_f16(vreinterpre
 EK_INLINE void ek_store_f16(uint16_t *at, vf32 x) { vst1_u16(at, vreinterpret_u16_f16(vcvt_f16_f32(x))); }
 
 EK_INLINE vi32 ek_multiply_low_words(vi32 x, uint32_t by) { return (vi32)vmull_n_u32(vmovn_u64((uint64x2_t)x), by); }
+EK_INLINE vi32 ek_pick_bytes(uint64_t bytes, vi32 which) {
+    return (vi32)vqtbl1q_u8((uint8x16_t)vdupq_n_u64(bytes), (uint8x16_t)(which | ~0xff));
+}

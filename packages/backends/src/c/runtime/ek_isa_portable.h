@@ -45,3 +45,6 @@ EK_INLINE vi32 ek_multiply_low_words(vi32 x, uint32_t by) {
     typedef uint64_t pairs EK_VECTOR;
     return (vi32)(((pairs)x & UINT32_MAX) * by);
 }
+
+/* Each lane gets the byte that it names, one of the first EK_LANES / 2. */
+EK_INLINE vi32 ek_pick_bytes(uint64_t bytes, vi32 which) { EK_BY_LANE(vi32, (uint8_t)(bytes >> 8 * which[lane])) }

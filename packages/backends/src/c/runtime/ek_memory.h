@@ -81,6 +81,16 @@ EK_INLINE void ek_store_boolean(uint8_t *at, vbool x) { ek_store_8(at, -x); }
 
 /* Some lanes. Memory is not touched under the others, which read as 0. */
 #define EK_EACH_BIT(bits) for (uint32_t rest = bits, lane; rest && (lane = (uint32_t)__builtin_ctz(rest), true); rest &= rest - 1)
+#define EK_GATHER(name, t, T, V, Offsets)                                                \
+    EK_INLINE V name(const T *base, Offsets offsets, vbool mask) {                       \
+        T some[EK_LANES] = {0};                                                          \
+        if (ek_all_lanes_vbool(mask)) {                                                  \
+            EK_UNROLL EK_EACH_LANE some[lane] = base[ek_extract_##Offsets(offsets, lane)]; \
+            return ek_load_##t(some);                                                    \
+        }                                                                                \
+        EK_EACH_BIT(ek_lane_bits(mask)) some[lane] = base[ek_extract_##Offsets(offsets, lane)]; \
+        return ek_load_##t(some);                                                        \
+    }
 #define EK_LANE_BY_LANE(t, T, V)                                                         \
     EK_INLINE V ek_load_masked_##t(const T *at, vbool mask) {                            \
         if (ek_all_lanes_vbool(mask)) return ek_load_##t(at);                            \
@@ -93,11 +103,8 @@ EK_INLINE void ek_store_boolean(uint8_t *at, vbool x) { ek_store_8(at, -x); }
         ek_store_##t(ek_all_lanes_vbool(mask) ? at : all, x);                            \
         if (!ek_all_lanes_vbool(mask)) EK_EACH_BIT(ek_lane_bits(mask)) at[lane] = all[lane]; \
     }                                                                                    \
-    EK_INLINE V ek_gather_##t(const T *base, vi32 offsets, vbool mask) {                 \
-        T some[EK_LANES] = {0};                                                          \
-        EK_EACH_BIT(ek_lane_bits(mask)) some[lane] = base[offsets[lane]];                \
-        return ek_load_##t(some);                                                        \
-    }
+    EK_GATHER(ek_gather_##t, t, T, V, vi32)                                              \
+    EK_GATHER(ek_gather_far_##t, t, T, V, vi64)
 #ifdef EK_HAS_MASKED_MEMORY
 #define EK_MASKED_32(t, T, V)                                                                                 \
     EK_INLINE V ek_load_masked_##t(const T *at, vbool mask) { return (V)ek_load_masked_32(at, mask); }        \
@@ -105,23 +112,30 @@ EK_INLINE void ek_store_boolean(uint8_t *at, vbool x) { ek_store_8(at, -x); }
         if (ek_all_lanes_vbool(mask)) ek_store_##t(at, x);                                                    \
         else ek_store_masked_32(at, (vi32)x, mask);                                                           \
     }                                                                                                         \
-    EK_INLINE V ek_gather_##t(const T *base, vi32 offsets, vbool mask) { return (V)ek_gather_32(base, offsets, mask); }
+    EK_INLINE V ek_gather_##t(const T *base, vi32 offsets, vbool mask) { return (V)ek_gather_32(base, offsets, mask); } \
+    EK_GATHER(ek_gather_far_##t, t, T, V, vi64)
 #else
 #define EK_MASKED_32 EK_LANE_BY_LANE
 #endif
 
 /* The first EK_LANES / times elements, each in `times` lanes. */
-#define EK_REPEATED(t, T, V)                                                             \
-    EK_INLINE V ek_load_repeated_##t(const T *at, int times) {                           \
-        typedef T Packed __attribute__((vector_size(EK_LANES * sizeof(T))));             \
-        uint64_t word = 0;                                                               \
-        T some[EK_LANES] = {0};                                                          \
-        const unsigned bytes = sizeof(Packed) / (unsigned)times;                         \
-        __builtin_memcpy(bytes < 8 ? (void *)&word : (void *)some, at, bytes);           \
-        if (bytes < 8) __builtin_memcpy(some, &word, sizeof some < 8 ? sizeof some : 8); \
-        const vi32 once = (vi32)ek_load_##t(some);                                       \
+#define EK_REPEATED(t, T, V)                                                                \
+    EK_INLINE V ek_load_repeated_##t(const T *at, int times) {                              \
+        T some[EK_LANES] = {0};                                                             \
+        __builtin_memcpy(some, at, sizeof some / (unsigned)times);                          \
+        const vi32 once = (vi32)ek_load_##t(some);                                          \
         return (V)ek_shuffle_vi32(once, once, ek_iota() >> __builtin_ctz((unsigned)times)); \
     }
+
+/* Bytes, which packed weights come in, have a quicker way. */
+EK_INLINE vi32 ek_load_repeated_u8(const uint8_t *at, int times) {
+    uint64_t bytes = 0;
+    __builtin_memcpy(&bytes, at, EK_LANES / (unsigned)times);
+    return ek_pick_bytes(bytes, ek_iota() >> __builtin_ctz((unsigned)times));
+}
+EK_INLINE vi32 ek_load_repeated_i8(const int8_t *at, int times) {
+    return (ek_load_repeated_u8((const uint8_t *)at, times) ^ 0x80) - 0x80;
+}
 
 #define EK_WORD(t, T, V) EK_MASKED_32(t, T, V) EK_REPEATED(t, T, V)
 #define EK_SHORT(t, T, V) EK_LANE_BY_LANE(t, T, V) EK_REPEATED(t, T, V)
@@ -129,8 +143,8 @@ EK_WORD(f32, float, vf32)
 EK_WORD(i32, int32_t, vi32)
 EK_WORD(u32, uint32_t, vi32)
 EK_SHORT(boolean, uint8_t, vbool)
-EK_SHORT(i8, int8_t, vi32)
-EK_SHORT(u8, uint8_t, vi32)
+EK_LANE_BY_LANE(i8, int8_t, vi32)
+EK_LANE_BY_LANE(u8, uint8_t, vi32)
 EK_SHORT(i16, int16_t, vi32)
 EK_SHORT(u16, uint16_t, vi32)
 EK_SHORT(bf16, uint16_t, vf32)

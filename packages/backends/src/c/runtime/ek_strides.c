@@ -20,12 +20,6 @@ bool ek_is_empty(const einkorn_tensor *tensor) {
 
 static int64_t magnitude(int64_t x) { return x < 0 ? -x : x; }
 
-bool ek_is_small(int rank, const int64_t *shape, const int64_t *strides) {
-    double span = 0;
-    for (int axis = 0; axis < rank; axis++) span += (double)(shape[axis] - 1) * (double)magnitude(strides[axis]);
-    return span < INT32_MAX;
-}
-
 /* The question whether a sum of multiples of `steps`, each taken up to `most` times, can be `target`. */
 typedef struct {
     int count;
