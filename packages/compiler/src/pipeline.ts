@@ -36,6 +36,7 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "rescale-sums", pass: rescaleSums },
   { name: "split-reductions", pass: (equations, context) => factorSums(splitReductions(equations, context), context) },
   { name: "running-reductions", pass: runningReductions },
+  { name: "drop-settled", pass: dropUnused, needed: true },
   { name: "protect-incoming", pass: protectIncoming, needed: true },
 ];
 

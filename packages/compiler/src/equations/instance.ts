@@ -2,11 +2,11 @@
 
 import { type Call, EinkornError, type Operator, type TensorDeclaration, type Term } from "@einkorn/spec";
 import { floordiv, mod, mul, product, sub } from "../expr/arithmetic.ts";
-import { declareInterval } from "../expr/interval.ts";
+import { declareInterval, intervalOf } from "../expr/interval.ts";
 import { and, conjuncts, eq, le, not, or, slackOfCondition } from "../expr/logic.ts";
 import { bool, type Expr, int, isConstant, isHost, isOp, nodesOf } from "../expr/node.ts";
-import { atomsOf, byAtom, numberOf } from "../expr/polynomial.ts";
-import { isNonNegative } from "../expr/prove.ts";
+import { atomsOf, byAtom, fromPolynomial, numberOf } from "../expr/polynomial.ts";
+import { declareLimit, isNonNegative } from "../expr/prove.ts";
 import { rewriter } from "../expr/rewrite.ts";
 import type { Host } from "../plan/host.ts";
 import type { Result } from "./faults.ts";
@@ -66,10 +66,14 @@ export class Binder {
   private learn(condition: Expr): void {
     for (const fact of conjuncts(this.refine(condition))) {
       const slack = slackOfCondition(fact) ?? [];
-      const [only, ...others] = atomsOf(slack);
-      if (only?.kind === "symbol" && others.length === 0) {
-        const { quotient, rest } = byAtom(slack, only);
-        if (numberOf(quotient) === 1n) declareInterval(only, -Number(numberOf(rest)));
+      const [only, other, ...more] = atomsOf(slack);
+      for (const symbol of [only, other].filter((atom) => atom?.kind === "symbol" && more.length === 0)) {
+        const { quotient, rest } = byAtom(slack, symbol);
+        if (numberOf(quotient) === 1n && !other) declareInterval(symbol, -Number(numberOf(rest)));
+        if (numberOf(quotient) !== -1n) continue;
+        declareLimit(symbol, fromPolynomial(rest));
+        const larger = fromPolynomial(rest);
+        if (larger.kind === "symbol") declareInterval(larger, intervalOf(symbol)[0]);
       }
       const [left, right] = fact.args;
       if (!(isOp(fact, "le") || isOp(fact, "eq")) || !isOp(left, "mod") || !isConstant(right, 0n)) continue;

@@ -1,7 +1,7 @@
 /** Numeric bounds on integer expressions. */
 
 import { DTYPES, type DType } from "@einkorn/spec";
-import { type Application, type Expr, memoised } from "./node.ts";
+import { type Application, type Expr, memoised, rangeOfValues } from "./node.ts";
 import type { Polynomial } from "./polynomial.ts";
 
 export type Interval = readonly [lo: number, hi: number];
@@ -87,13 +87,13 @@ function applied(expr: Application, operands: readonly Interval[]): Interval | u
 
 function fromParts(expr: Expr, of: (part: Expr) => Interval): Interval {
   if (expr.type !== "i64") return ANY;
+  const range = rangeOfValues(expr);
+  if (range) return [of(range.lo)[0], Math.max(of(range.lo)[0], of(range.hi)[1] - 1)];
   switch (expr.kind) {
     case "constant":
       return [Number(expr.value), Number(expr.value)];
     case "symbol":
       return declared.get(expr) ?? ANY;
-    case "index":
-      return [of(expr.lo)[0], Math.max(of(expr.lo)[0], of(expr.hi)[1] - 1)];
     case "load":
       return intervalOfType(expr.tensor.dtype);
     case "apply":
@@ -101,6 +101,7 @@ function fromParts(expr: Expr, of: (part: Expr) => Interval): Interval {
     case "reduce":
     case "scan":
       return expr.op === "sum" ? product(of(expr.body), [0, of(expr.index)[1] - of(expr.index)[0] + 1]) : ANY;
+    case "index":
     case "sort":
       return ANY;
   }

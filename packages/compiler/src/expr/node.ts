@@ -22,6 +22,8 @@ export interface Tensor {
   readonly incomingOf?: Tensor;
   /** For `f32` scratch, the 16-bit float that its values were computed from. */
   readonly precision?: DType;
+  /** For integer scratch, a range that holds every element. The host knows its ends. */
+  readonly values?: { readonly lo: Expr; readonly hi: Expr };
   /** For an optional input, whether it was given. */
   readonly presence?: Expr;
 }
@@ -204,6 +206,12 @@ export function isHost(expr: Expr): boolean {
 
 export function hasHostRange(index: Index): boolean {
   return isHost(index.lo) && isHost(index.hi);
+}
+
+/** The range of an index, or of a load that is known to give a value from one. */
+export function rangeOfValues(expr: Expr): { readonly lo: Expr; readonly hi: Expr } | undefined {
+  if (expr.kind === "index") return expr;
+  return expr.kind === "load" && !expr.checked.includes(true) ? expr.tensor.values : undefined;
 }
 
 /** Each node under the roots once, arguments first. */

@@ -7,7 +7,7 @@
  */
 
 import { intervalOf, intervalOfPolynomial, mayWrap } from "./interval.ts";
-import { type Expr, type Index, isOp } from "./node.ts";
+import { type Expr, type Index, isOp, rangeOfValues } from "./node.ts";
 import { atomsOf, byAtom, minus, negated, number, type Polynomial, plus, polynomialOf, times } from "./polynomial.ts";
 
 const STEPS = 150;
@@ -16,6 +16,13 @@ const meanings = new WeakMap<Expr, Expr>();
 /** Records the expression that a symbol stands for. */
 export function declareMeaning(symbol: Expr, meaning: Expr): void {
   meanings.set(symbol, meaning);
+}
+
+const limits = new WeakMap<Expr, Expr>();
+
+/** Records that the host has checked that a symbol is no greater than another expression. */
+export function declareLimit(symbol: Expr, most: Expr): void {
+  limits.set(symbol, most);
 }
 
 /** The factors of an index's end. Each is at least 1 wherever the index has a value. */
@@ -46,7 +53,8 @@ function boundsOf(atom: Expr, upper: boolean): { need: "some" | "every"; bounds:
     mayWrap(end) ? undefined : { need: "some" as const, bounds: [minus(polynomialOf(end), number(1n))] };
   const meaning = meanings.get(atom);
   if (meaning) return of("some", [meaning]);
-  if (atom.kind === "index") return upper ? below(atom.hi) : of("some", [atom.lo]);
+  const range = rangeOfValues(atom);
+  if (range) return upper ? below(range.hi) : of("some", [range.lo]);
   if (isOp(atom, "min")) return of(upper ? "some" : "every", atom.args);
   if (isOp(atom, "max")) return of(upper ? "every" : "some", atom.args);
   if (isOp(atom, "select")) return of("every", atom.args.slice(1));
@@ -59,11 +67,15 @@ function search(goal: Polynomial, budget: { steps: number }): boolean {
   if (lo >= 0) return true;
   if (hi < 0 || budget.steps-- <= 0) return false;
   for (const atom of atomsOf(goal).reverse()) {
-    if (atom.kind === "symbol" && !meanings.has(atom)) continue;
+    if (atom.kind === "symbol" && !meanings.has(atom) && !limits.has(atom)) continue;
     const { quotient, rest } = byAtom(goal, atom);
     const [least, most] = intervalOfPolynomial(quotient);
     if (least < 0 && most > 0) continue;
     const upper = least < 0;
+    if (atom.kind === "symbol" && !meanings.has(atom)) {
+      if (upper && search(plus(times(quotient, polynomialOf(limits.get(atom) as Expr)), rest), budget)) return true;
+      continue;
+    }
     if (isOp(atom, "floordiv") && isPositive(atom.args[1], atom.free) && !mayWrap(atom.args[0])) {
       // Times the divisor d, with x - d < d * (x // d) <= x.
       const [x, d] = atom.args.map(polynomialOf);

@@ -8,7 +8,7 @@ import { abs, add, mul } from "../expr/arithmetic.ts";
 import { cast } from "../expr/convert.ts";
 import { fitsIn, intervalOf, intervalOfType, mayWrap } from "../expr/interval.ts";
 import { lt } from "../expr/logic.ts";
-import { type Application, constant, type Expr, memoised } from "../expr/node.ts";
+import { type Application, constant, type Expr, memoised, rangeOfValues } from "../expr/node.ts";
 import { type Monomial, multipliesOut, number, numberOf, type Polynomial, plus, times } from "../expr/polynomial.ts";
 
 /** Half of what 32 bits hold, which leaves room for the padding of a tile. */
@@ -74,10 +74,11 @@ function reachOfApplication(expr: Application): Reach {
 function reachOfParts(expr: Expr): Reach {
   if (expr.type !== "i64") return [undefined, undefined];
   if (expr.kind === "symbol") return [[{ coefficient: 1n, atoms: [expr] }], [{ coefficient: 1n, atoms: [expr] }]];
-  if (expr.kind === "index") return [reachOf(expr.hi)[0], reachOf(expr.lo)[1]];
+  const range = rangeOfValues(expr);
+  if (range) return [reachOf(range.hi)[0], reachOf(range.lo)[1]];
   if (expr.kind === "apply") return reachOfApplication(expr);
   if (expr.kind === "sort") return reachOf(expr.index);
-  if (expr.kind === "constant" || expr.kind === "load" || expr.op !== "sum") return [undefined, undefined];
+  if ((expr.kind !== "reduce" && expr.kind !== "scan") || expr.op !== "sum") return [undefined, undefined];
   return reachOfProduct(reachOf(expr.body), [sum(...reachOf(expr.index)), []]);
 }
 

@@ -10,7 +10,7 @@ import { assignsOf, definition, domainOf, type Equation, exprsOf, loadsOf, parts
 import { load } from "../expr/convert.ts";
 import { type Load, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
 import { rewriter } from "../expr/rewrite.ts";
-import { contracts, namedIndices, occurrencesOf } from "../expr/structure.ts";
+import { isProduct, occurrencesOf } from "../expr/structure.ts";
 import { groupEquations } from "../schedule/group.ts";
 import { mapEquations, type Pass } from "./pass.ts";
 
@@ -31,9 +31,7 @@ function precedesStore(read: Load, group: readonly Equation[]): boolean {
   const across = occurrences.filter(
     ({ node }) => node.kind !== "scan" && read.free.includes(node.index) && nodesOf([node]).includes(read),
   );
-  const shared = occurrences.some(({ node }) =>
-    namedIndices(node).some((row) => namedIndices(node).some((column) => contracts(node, row, column))),
-  );
+  const shared = occurrences.some(({ node }) => isProduct(node));
   return (
     across.length === 0 ||
     (group[0].kind !== "sequence" && !shared && across.every(({ around }) => around.length === 0))

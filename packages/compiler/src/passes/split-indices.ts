@@ -103,7 +103,9 @@ export const splitDomains: Pass = (equations, context) => {
         `The index ${describe(index)} is split into runs of ${describe(split.length)}, which share what depends on the run alone.`,
       );
       current = current.flatMap((other) =>
-        splittable(other) && sameDomain(other, equation) ? splitDomain(other, index, split) : [other],
+        splittable(other) && (sameDomain(other, equation) || (other.kind === "check" && other.domain.includes(index)))
+          ? splitDomain(other, index, split)
+          : [other],
       );
       at = -1;
       break;

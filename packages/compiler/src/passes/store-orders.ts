@@ -9,7 +9,7 @@ import { max, min } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf } from "../expr/bounds.ts";
 import { load } from "../expr/convert.ts";
 import { and, eq, lt, or } from "../expr/logic.ts";
-import { type Expr, indexOver, int, nodesOf, type Sort } from "../expr/node.ts";
+import { type Expr, hasHostRange, indexOver, int, nodesOf, type Sort } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { reduce, sort, substitution } from "../expr/rewrite.ts";
 import { namedIndices } from "../expr/structure.ts";
@@ -37,15 +37,16 @@ function stored(order: Sort, ranks: readonly Expr[]): ((rank: Expr) => Extracted
   const rank = indexOver(int(0), depth, [...order.free, order.index], "rank");
   const scratch = scratchFor("order", "i64", [...rows, rank]);
   if (!scratch) return undefined;
+  const tensor = { ...scratch.tensor, values: hasHostRange(order.index) ? hull : undefined };
   const value = sort(order.index, order.key, rank, order.narrow);
   let equations = [
-    overIndices({ ...definition(scratch.tensor, [...rows, rank], value, order.label?.text), indices: scratch.at }, [
+    overIndices({ ...definition(tensor, [...rows, rank], value, order.label?.text), indices: scratch.at }, [
       ...rows,
       rank,
     ]),
   ];
   return (at) => {
-    const first = { equations, value: load(scratch.tensor, [...scratch.at.slice(0, -1), at]) };
+    const first = { equations, value: load(tensor, [...scratch.at.slice(0, -1), at]) };
     equations = [];
     return first;
   };

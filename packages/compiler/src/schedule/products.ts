@@ -235,11 +235,12 @@ function scheduleMerged(group: Group, found: Product, context: ScheduleContext):
     context.note(
       `The product ${describe(inner[0])} stays in registers, one block of ${describe(depth)} at a time, and is never stored.`,
     );
-  host.branch(
-    and(...short.map((index) => atMost(likelyExtent(index), policy.most.width))),
-    resolve(short),
-    resolve([]),
-  );
+  // A CPU's tiles live in memory, so it needs no second way for wide ones unless it can store the operand instead.
+  const narrow =
+    rescaled && context.target.kind === "cpu"
+      ? []
+      : short.map((index) => atMost(likelyExtent(index), policy.most.width));
+  host.branch(and(...narrow), resolve(short), resolve([]));
   return undefined;
 }
 

@@ -105,7 +105,7 @@ function sortCandidates(equation: Assign, node: Sort, context: ScheduleContext):
   const candidate = indexOver(int(0), mul(runs.hi, rank.hi), equation.domain, "candidate");
   const position = (place: Expr): Expr => at(floordiv(place, rank.hi), mod(place, rank.hi));
   const sorted = sort(candidate, keyAt(node, position(candidate)), rank, node.narrow);
-  const tensor = newTensor({ ...equation.tensor, name: "best_candidates" });
+  const tensor = newTensor({ ...equation.tensor, name: "best_candidates", values: undefined });
   context.host.buffer(tensor);
   launchSort({ ...equation, tensor, value: sorted }, sorted, RUN, context);
   context.schedule([{ ...equation, value: position(load(tensor, equation.indices)) }], context);
