@@ -8,7 +8,7 @@
 
 import { type Range, solve } from "../expr/bounds.ts";
 import { and, conjuncts, disjuncts, not, or, withinAxis } from "../expr/logic.ts";
-import { bool, dependsOn, type Expr, type Index, isConstant, isHost } from "../expr/node.ts";
+import { bool, dependsOn, type Expr, type Index, isConstant, isHost, raw } from "../expr/node.ts";
 import { reduce } from "../expr/rewrite.ts";
 
 /** For each message, the condition on which the call fails with it. */
@@ -30,7 +30,12 @@ export function joinFaults(...all: Faults[]): Faults {
   if (some.length <= 1) return some[0] ?? NO_FAULTS;
   const joined = new Map<string, Expr>();
   for (const [message, failed] of some.flatMap((faults) => [...faults])) {
-    joined.set(message, or(joined.get(message) ?? bool(false), failed));
+    // No term is dropped for what another implies, since `safeRange` looks for each.
+    const terms = new Set([joined.get(message) ?? bool(false), failed].flatMap(disjuncts));
+    joined.set(
+      message,
+      [...terms].find((term) => isConstant(term, true)) ?? [...terms].reduce((a, b) => raw("or", "bool", [a, b])),
+    );
   }
   return joined;
 }

@@ -43,7 +43,7 @@ interface Common {
   readonly args: readonly Expr[];
   /** The indices that the value depends on, with those that their ranges depend on. Outer ones come first. */
   readonly free: readonly Index[];
-  /** Whether a load is among the node and its arguments, at any depth. */
+  /** Whether a load is among the node and its arguments, at any depth. The ranges of indices do not count. */
   readonly readsData: boolean;
   /** Whether a reduction, a scan or a sort is. */
   readonly heavy: boolean;
@@ -124,8 +124,9 @@ export function intern<T extends Expr>(tag: string, fields: Fields<T>): T {
   if (known) return known as T;
   const binds = kind === "reduce" || kind === "sort";
   const free = freeOf(args).filter((index) => !(binds && index === args[0]));
-  const readsData = kind === "load" || args.some((arg) => arg.kind !== "index" && arg.readsData);
-  const heavy = binds || kind === "scan" || args.some((arg) => arg.kind !== "index" && arg.heavy);
+  const parts = kind === "index" ? [] : args;
+  const readsData = kind === "load" || parts.some((arg) => arg.readsData);
+  const heavy = binds || kind === "scan" || parts.some((arg) => arg.heavy);
   const node = { ...fields, id: count++, free, readsData, heavy } as unknown as T;
   if (node.kind === "index") free.push(node);
   table.set(key, node);

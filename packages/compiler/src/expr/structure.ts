@@ -55,7 +55,7 @@ export function occurrencesOf(
     .flatMap((root) => (root.kind === "index" ? root.args : root))
     .map((expr) => ({ expr, outer: [] as Occurrence["around"] }));
   for (const { expr, outer } of pending) {
-    if (!expr.heavy || expr.kind === "index") continue;
+    if (!expr.heavy) continue;
     const around = outer.slice(0, outer.findLastIndex((binder) => expr.free.includes(binder.index)) + 1);
     const key = `${expr.id} ${around.map((binder) => binder.index.id)}`;
     if (seen.has(key)) continue;
