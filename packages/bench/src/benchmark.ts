@@ -3,7 +3,7 @@
 import { compile, type ProviderOptions, requireHealthy, resolveProvider } from "@einkorn/runtime";
 import { ArgumentError, type DType, type Spec } from "@einkorn/spec";
 import { type Case, workloadsFor } from "./inputs/index.ts";
-import { describeMachine } from "./machine.ts";
+import { describeMachine, otherLoad } from "./machine.ts";
 import { CeilingMeter } from "./measure/ceilings.ts";
 import { measureWorkload, messageOf, type Setting } from "./measure/workload.ts";
 import { Torch } from "./peers/torch.ts";
@@ -76,6 +76,7 @@ export async function benchmark(specs: readonly Spec[], options: BenchOptions = 
   const jobs = pickJobs(specs, device, options);
   const health = await requireHealthy(provider);
   const emulated = health.runs === "emulated";
+  const load = device === "cpu" && !emulated ? await otherLoad() : undefined;
   const kernels = { provider: provider.name, target };
   // On a GPU it measures the ceilings even when no spec's Python may run.
   const torch = !emulated && (options.torch || device === "gpu") ? await Torch.open(device) : undefined;
@@ -106,6 +107,7 @@ export async function benchmark(specs: readonly Spec[], options: BenchOptions = 
       device,
       emulated,
       machine: { ...describeMachine(), ...health.details, ...(options.torch && (await torch?.describe())) },
+      otherLoad: load,
       ceilings: ceilings.measured(),
       operators,
       summary: summarize(operators),

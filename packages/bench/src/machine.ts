@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { availableParallelism, cpus, machine, release, totalmem, type } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { installPath } from "@einkorn/spec";
 
 /** The hardware and versions that every run depends on, by label. */
@@ -12,4 +13,22 @@ export function describeMachine(): Record<string, string> {
     Einkorn: version,
     Node: process.version,
   };
+}
+
+const WATCH_MS = 300;
+
+function ticks(): { idle: number; all: number } {
+  const times = cpus().map((cpu) => cpu.times);
+  return {
+    idle: times.reduce((total, { idle }) => total + idle, 0),
+    all: times.reduce((total, { user, nice, sys, idle, irq }) => total + user + nice + sys + idle + irq, 0),
+  };
+}
+
+/** The share of the processors that is in use while this process sleeps. */
+export async function otherLoad(): Promise<number> {
+  const before = ticks();
+  await sleep(WATCH_MS);
+  const after = ticks();
+  return after.all > before.all ? 1 - (after.idle - before.idle) / (after.all - before.all) : 0;
 }

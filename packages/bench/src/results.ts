@@ -96,6 +96,8 @@ export interface Results {
   readonly emulated: boolean;
   /** Hardware and versions, by label. */
   readonly machine: Readonly<Record<string, string>>;
+  /** For times on a CPU: the share of the processors that other programs used just before the run. */
+  readonly otherLoad?: number;
   readonly ceilings: Ceilings;
   readonly operators: readonly OperatorResult[];
   readonly summary: Summary;

@@ -1,9 +1,12 @@
 /** The figures that sum up a run. */
 
-import type { Baseline, OperatorResult, Ratios, Summary, Time, WorkloadResult } from "./results.ts";
+import type { Baseline, OperatorResult, Ratios, Results, Summary, Time, WorkloadResult } from "./results.ts";
+import { formatShare } from "./units.ts";
 
 /** Keeps one weak baseline from carrying the mean. */
 export const RATIO_CAP = 4;
+
+const BUSY_SHARE = 0.3;
 
 export type Timed = Baseline & { readonly time: Time };
 
@@ -57,4 +60,12 @@ export function summarize(operators: readonly OperatorResult[]): Summary {
     lead: ratiosOver(rows, "pytorch"),
     overUnfused: ratiosOver(rows, "unfused"),
   };
+}
+
+/** Says why a run's times are missing or not to be trusted, if they are. */
+export function caveatOf({ emulated, provider, otherLoad = 0 }: Results): string | undefined {
+  if (emulated) return `${provider} ran in an emulator, so it was verified and nothing was timed.`;
+  if (otherLoad < BUSY_SHARE) return undefined;
+  const load = `Other programs were using ${formatShare(otherLoad)} of the processors`;
+  return `${load}, so these times are not reliable. Run again on an idle machine.`;
 }

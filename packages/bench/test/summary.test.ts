@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { race } from "../src/measure/timing.ts";
-import type { Baseline, OperatorResult } from "../src/results.ts";
-import { summarize } from "../src/summary.ts";
+import type { Baseline, OperatorResult, Results } from "../src/results.ts";
+import { caveatOf, summarize } from "../src/summary.ts";
 import { formatRate, formatSeconds } from "../src/units.ts";
 
 const time = (seconds: number) => ({ seconds, rounds: [seconds], samples: 1 });
@@ -54,4 +54,9 @@ test("a race takes the median round, times a slow call once, and outlives a fail
 test("figures have three digits and a unit", () => {
   expect([2.5e-7, 9.9999e-4, 0.01234, 123.4].map(formatSeconds)).toEqual(["0.250 µs", "1.00 ms", "12.3 ms", "123 s"]);
   expect(formatRate(3.01e12, "B")).toBe("3.01 TB/s");
+});
+
+test("times from a busy machine carry a caveat", () => {
+  expect(caveatOf({ otherLoad: 0.9 } as Results)).toContain("90% of the processors");
+  expect(caveatOf({ otherLoad: 0.05 } as Results)).toBeUndefined();
 });

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { installPath } from "@einkorn/spec";
 import Handlebars from "handlebars";
 import type { Baseline, Device, OperatorResult, Ratios, Results, Time } from "../results.ts";
-import { RATIO_CAP, type Row, rowsOf, shareOfRoofline, speedUp } from "../summary.ts";
+import { caveatOf, RATIO_CAP, type Row, rowsOf, shareOfRoofline, speedUp } from "../summary.ts";
 import { formatError, formatRate, formatRatio, formatSeconds, formatShare } from "../units.ts";
 import { describeVerification } from "../verify/index.ts";
 import { rooflineChart, speedUpChart } from "./charts.ts";
@@ -115,7 +115,7 @@ export async function renderReport(results: Results): Promise<string> {
     style: asset("report.css"),
     provider,
     subtitle: `Provider ${provider}, target ${target}, ${date.slice(0, 16).replace("T", " ")} UTC`,
-    emulated: results.emulated,
+    caveat: caveatOf(results),
     figures: figuresOf(results, rows),
     faults: [
       ...operators.flatMap(({ name, failure }) => failed(name, failure)),

@@ -1,6 +1,7 @@
 import {
   benchmark,
   bestBaseline,
+  caveatOf,
   formatRatio,
   formatSeconds,
   formatShare,
@@ -45,7 +46,9 @@ function ratioLines(title: string, ratios: Ratios | undefined): string[] {
   return [`${title}: ${mean}. Worst: ${formatRatio(ratios.worst)}, ${oneLine(ratios.worstCase)}.`];
 }
 
-function describe({ operators, summary, emulated, provider }: Results): string[] {
+function describe(results: Results): string[] {
+  const { operators, summary } = results;
+  const caveat = caveatOf(results);
   const rows = rowsOf(operators);
   const header = ["Workload", "Einkorn", "Roofline", "Speed-up", "Baseline"];
   const failure = (where: string, message: string | undefined): string[] => (message ? [`${where}: ${message}`] : []);
@@ -58,7 +61,7 @@ function describe({ operators, summary, emulated, provider }: Results): string[]
         failure(`Left out ${lost.name} on ${oneLine(label)}`, lost.failure?.split("\n")[0]),
       ),
     ]),
-    ...(emulated ? [`${provider} runs in an emulator here, so it was verified and not timed.`] : []),
+    ...(caveat ? [caveat] : []),
     ...ratioLines("Lead over PyTorch's best", summary.lead),
     ...ratioLines("Speed-up over the unfused loops", summary.overUnfused),
   ];
