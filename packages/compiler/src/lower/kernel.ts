@@ -79,6 +79,7 @@ export function lowerKernel(
     keeps: (variable, value, reader) =>
       padded && reader.kind !== "dot" && (value.kind === "load" || lowering.named.has(variable)),
   });
+  lowering.number(allStatements(body).flatMap((statement) => ("target" in statement ? statement.target : [])));
   const { buffers, symbols } = usedBy(body);
   for (const size of buffers.flatMap((buffer) => buffer.shape))
     if (size.kind === "symbol") lowering.symbol(symbol(size.name, "i64"));

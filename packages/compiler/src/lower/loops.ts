@@ -60,9 +60,9 @@ export function bindTile(
 }
 
 export function bindScalar(lowering: Lowering, index: Index, scope: Scope, value: Value): void {
-  scope.bindings.set(index, {
-    value: lowering.hold(describe(index), castTo(lowering.typeOf(index, scope), value), scope),
-  });
+  const held = lowering.hold(describe(index), castTo(lowering.typeOf(index, scope), value), scope);
+  if (held.kind === "variable") lowering.rename(held.variable, describe(index));
+  scope.bindings.set(index, { value: held });
 }
 
 /** The ends of a range in the width of its index. Those of an empty range may not fit that, and are then 0. */

@@ -43,6 +43,7 @@ export class Lowering {
   readonly named = new Set<Variable>();
   /** The reductions whose loops are being built. */
   readonly pending = new Set<Expr>();
+  private readonly nameless = new Set<Variable>();
   private readonly quoted = new Set<string>();
   private privateSlots = 1000;
 
@@ -68,8 +69,11 @@ export class Lowering {
     return scope.homeOf(expr, (pinned) => tensorsUnder(expr).some((tensor) => pinned.has(tensor)));
   }
 
+  /** With an empty name, it is named once it is known to stay. */
   variable(name: string, type: NumberType, axes: readonly Axis[], mutable = false): Variable {
-    return { name: this.names.fresh(name), type, axes, mutable };
+    const variable = { name: name && this.names.fresh(name), type, axes, mutable };
+    if (!name) this.nameless.add(variable);
+    return variable;
   }
 
   /** Computes a value once, into a variable. */
@@ -78,6 +82,16 @@ export class Lowering {
     const target = this.variable(name, value.type, value.axes);
     scope.body.push({ kind: "let", target, value });
     return read(target);
+  }
+
+  /** Gives a name to a variable that has none of its own. */
+  rename(variable: Variable, name: string): void {
+    if (this.nameless.delete(variable)) Object.assign(variable, { name: this.names.fresh(name) });
+  }
+
+  /** Numbers those of the variables that have no name, in the order given. */
+  number(variables: readonly Variable[]): void {
+    for (const variable of variables) this.rename(variable, "t");
   }
 
   /** Declares a variable that later statements change. */
@@ -153,7 +167,7 @@ export class Lowering {
       if (affine && value.axes.some((axis) => slope(value, axis) !== undefined)) return value;
     } else return this.lowerHeavy(this, expr as Heavy, home);
 
-    const name = expr.kind === "load" ? `${expr.tensor.name}_${value.axes.length > 0 ? "tile" : "value"}` : "t";
+    const name = expr.kind === "load" ? `${expr.tensor.name}_${value.axes.length > 0 ? "tile" : "value"}` : "";
     if (expr.kind !== "load") this.quote(expr.label?.text, home);
     const held = this.hold(expr.label?.name ?? name, value, home);
     if (expr.label && held.kind === "variable") this.named.add(held.variable);

@@ -7,7 +7,7 @@
 import { max, min } from "../expr/arithmetic.ts";
 import { boundOf, type Side } from "../expr/bounds.ts";
 import { and, le } from "../expr/logic.ts";
-import { type Expr, freeOf, type Index, indexOver, int } from "../expr/node.ts";
+import { type Expr, freeOf, type Index, indexOver, int, nodesOf } from "../expr/node.ts";
 import { identityOf } from "../expr/rewrite.ts";
 import type { Value } from "../tile/value.ts";
 import { endsOf, type LoopOptions } from "./loops.ts";
@@ -49,11 +49,14 @@ export function relax(lowering: Lowering, index: Index, users: readonly Expr[], 
   const tiles = new Map(scope.tiled(freeOf(index.args)).map((each) => [each.index, each.tile]));
   if (tiles.size === 0) return { index, loop: {}, inside: (_, end) => le(end, index.hi) };
   const varies = (expr: Expr): boolean => expr.free.some((each) => tiles.has(each));
+  const fromData = (end: Expr): boolean => nodesOf([end], varies).some((expr) => expr.kind === "load" || expr.heavy);
   const overTile = (end: Expr, side: Side): Expr | undefined =>
-    boundOf(end, side, varies, (each) => ({
-      lo: tiles.get(each)?.start ?? each.lo,
-      hi: tiles.get(each)?.end ?? each.hi,
-    }));
+    fromData(end)
+      ? undefined
+      : boundOf(end, side, varies, (each) => ({
+          lo: tiles.get(each)?.start ?? each.lo,
+          hi: tiles.get(each)?.end ?? each.hi,
+        }));
 
   const far = int(2n ** 61n);
   const wide = indexOver(

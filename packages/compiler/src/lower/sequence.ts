@@ -50,11 +50,7 @@ function lowerCarried(lowering: Lowering, sequence: Sequence, readers: readonly 
     const stores: Statement[] = [];
     const updates = members.map((member, at): Statement => {
       scope.roots = exprsOf(member);
-      const value = lowering.hold(
-        `new_${states[at].name}`,
-        castTo(states[at].type, lowering.value(member.value, scope)),
-        scope,
-      );
+      const value = castTo(states[at].type, lowering.value(member.value, scope));
       // It has all the state's axes, as those that read it expect.
       const current = lowering.variable(`${states[at].name}_now`, states[at].type, states[at].axes);
       scope.body.push({ kind: "let", target: current, value });

@@ -75,7 +75,8 @@ export function chooseBlocks(
           ),
         );
         const spread = down(over(times(likelyExtent(index), programs), policy.programs(host)));
-        const least = lanes.includes(index) ? policy.shortestRun * (kind === "map" ? 16 : 1) : 1;
+        const alone = rest.length === 0 && nests[0].length > 1;
+        const least = lanes.includes(index) ? policy.shortestRun * (kind === "map" && !alone ? 16 : 1) : 1;
         block = min(block, max(target.kind === "gpu" ? spread : times(tilesOf(spread, least), least), int(least)));
       }
     }
