@@ -141,3 +141,11 @@ export function narrowFloatOf(operands: readonly Expr[]): DType | undefined {
 }
 
 export const isLiteralBelow = (expr: Expr, limit: number): boolean => (integerOf(expr) ?? Infinity) < limit;
+
+/** A test, such as that for a fault, is cheap in a loop that runs anyway. */
+export function ridesAlong(node: Heavy, roots: readonly Expr[]): boolean {
+  if (node.kind !== "reduce" || node.op !== "any") return false;
+  return nodesOf(roots, (expr) => expr.heavy).some(
+    (other) => other.kind === "reduce" && other.op !== "any" && other.index === node.index,
+  );
+}

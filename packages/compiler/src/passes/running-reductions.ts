@@ -23,7 +23,7 @@ import {
 } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { combine, identityOf, reduce, scan, substitution } from "../expr/rewrite.ts";
-import { namedIndices, occurrencesOf } from "../expr/structure.ts";
+import { namedIndices, occurrencesOf, ridesAlong } from "../expr/structure.ts";
 import { type Extracted, extract } from "./extract.ts";
 import type { Pass } from "./pass.ts";
 import { inMemoryOrder, scratchFor, store } from "./store.ts";
@@ -150,11 +150,13 @@ function running(node: Reduction, within: Equation): Extracted | undefined {
     : { equations: [], value: finish(scan(node.op, along, steps.term, prefix.reverse)) };
 }
 
-export const runningReductions: Pass = (equations, context) =>
-  equations.flatMap((equation) =>
+export const runningReductions: Pass = (equations, context) => {
+  const roots = equations.flatMap(exprsOf);
+  return equations.flatMap((equation) =>
     extract([equation], (expr, within) => {
-      const found = expr.kind === "reduce" ? running(expr, within) : undefined;
+      const found = expr.kind === "reduce" && !ridesAlong(expr, roots) ? running(expr, within) : undefined;
       if (found) context.note(`${describe(expr)} is a running ${(expr as Reduction).op}, computed in one pass.`);
       return found;
     }),
   );
+};

@@ -10,6 +10,7 @@ import {
   tensorsWritten,
 } from "../equations/equation.ts";
 import { type Expr, type Index, nodesOf, type Tensor } from "../expr/node.ts";
+import { ridesAlong } from "../expr/structure.ts";
 
 export interface Group {
   /** Of any two domains, one holds the other. The widest is `domain`. */
@@ -37,6 +38,15 @@ function workOf(equations: readonly Equation[]): Expr[] {
   });
 }
 
+/** Whether a check needs a loop that one of the other equations runs. */
+function rides(checks: readonly Simple[], others: readonly Simple[]): boolean {
+  const tests = nodesOf(
+    checks.flatMap((each) => (each.kind === "check" ? each.failed : [])),
+    (expr) => expr.heavy,
+  );
+  return tests.some((test) => test.kind === "reduce" && ridesAlong(test, others.flatMap(exprsOf)));
+}
+
 function fits(members: readonly Equation[], equation: Equation, nested: boolean): boolean {
   const all = [...members, equation];
   if (all.length > MOST_EQUATIONS || !all.every((each) => each.kind !== "sequence")) return false;
@@ -46,7 +56,7 @@ function fits(members: readonly Equation[], equation: Equation, nested: boolean)
   if (others.some((other) => holds(other, simple) && holds(simple, other))) return true;
   if (!nested) return false;
   const theirs = new Set(workOf(others));
-  return workOf([simple]).some((each) => theirs.has(each));
+  return workOf([simple]).some((each) => theirs.has(each)) || rides([simple], others) || rides(others, [simple]);
 }
 
 /** Each list is a sequence alone, or equations that can share a kernel. With `nested`, their domains may differ. */

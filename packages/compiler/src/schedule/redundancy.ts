@@ -9,7 +9,14 @@
 import { type Equation, mapEquation } from "../equations/equation.ts";
 import { type Expr, type Index, isOp, nodesOf } from "../expr/node.ts";
 import { rewriter } from "../expr/rewrite.ts";
-import { type Heavy, literalExtent, namedIndices, type Occurrence, occurrencesOf } from "../expr/structure.ts";
+import {
+  type Heavy,
+  literalExtent,
+  namedIndices,
+  type Occurrence,
+  occurrencesOf,
+  ridesAlong,
+} from "../expr/structure.ts";
 import { type Stored, store } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 
@@ -87,14 +94,6 @@ export function cutAround(
     if (stored) return { ...stored, expr };
   }
   return undefined;
-}
-
-/** A test, such as that for a fault, is cheap in a loop that runs anyway. */
-export function ridesAlong(node: Heavy, roots: readonly Expr[]): boolean {
-  if (node.kind !== "reduce" || node.op !== "any") return false;
-  return nodesOf(roots, (expr) => expr.heavy).some(
-    (other) => other.kind === "reduce" && other.op !== "any" && other.index === node.index,
-  );
 }
 
 /** The outermost thing to store, if anything is repeated that `tolerated` does not excuse. */
