@@ -114,9 +114,12 @@ function boundOverCases(known: readonly Linear[], formulas: readonly Formula[], 
   const [first, ...others] = choices;
   if (!first || bound === -Infinity || first.length > cases) return bound;
   const rest = others.map((any) => ({ any }));
-  return first
-    .map((choice) => boundOverCases(facts, [choice, ...rest], cases / first.length))
-    .reduce((a, b) => (a > b ? a : b), -Infinity);
+  let highest: Bound = -Infinity;
+  for (const choice of first) {
+    const inCase = boundOverCases(facts, [choice, ...rest], cases / first.length);
+    if (inCase > highest) highest = inCase;
+  }
+  return highest;
 }
 
 /** A number that `value` cannot exceed where all the `facts` hold. */
