@@ -27,6 +27,7 @@ const CONFIG: Config = {
     domain: false,
     ticks: false,
     labelPadding: 8,
+    labelFlush: false,
   },
   legend: { labelFontSize: 12, labelColor: INK, title: null, symbolLimit: 0 },
 };
@@ -68,7 +69,7 @@ export async function speedUpChart(rows: readonly Row[]): Promise<string | undef
   });
   if (values.length === 0) return undefined;
   const ratios = values.map(({ ratio }) => ratio);
-  const ticks = powers(2, Math.min(1, ...ratios), Math.max(2, ...ratios));
+  const ticks = powers(Math.max(...ratios) > 50 ? 10 : 2, Math.min(1, ...ratios), Math.max(2, ...ratios));
   const scale = logScale(ticks);
   const axis = {
     values: ticks,
@@ -82,7 +83,7 @@ export async function speedUpChart(rows: readonly Row[]): Promise<string | undef
     labelColor: INK,
     labelAlign: "left",
     labelPadding,
-    labelLimit: 9 * MOST_LABEL_CHARACTERS,
+    labelLimit: 9.6 * MOST_LABEL_CHARACTERS,
   } as const;
   const y = { field: "label", type: "nominal", sort: null, axis: labels } as const;
   return toSvg({

@@ -6,7 +6,7 @@ import Handlebars from "handlebars";
 import type { Baseline, Device, OperatorResult, Ratios, Results, Time } from "../results.ts";
 import { caveatOf, RATIO_CAP, type Row, rowsOf, shareOfRoofline, speedUp } from "../summary.ts";
 import { formatError, formatRate, formatRatio, formatSeconds, formatShare } from "../units.ts";
-import { describeVerification } from "../verify/index.ts";
+import { describeVerification, type Verification } from "../verify/index.ts";
 import { rooflineChart, speedUpChart } from "./charts.ts";
 
 interface Figure {
@@ -103,6 +103,12 @@ function factsOf({ machine, ceilings: { bytes, matrixFlops } }: Results): object
   return facts.map(([label, value]) => ({ label, value }));
 }
 
+function verdictOf(verification: Verification): string {
+  const { passed, cases, worst } = verification;
+  if (!passed) return describeVerification(verification);
+  return `Agrees with the reference evaluator on ${cases} calls. The largest error is ${formatError(worst)}.`;
+}
+
 function failed(where: string, message: string | undefined): object[] {
   return message === undefined ? [] : [{ where, message }];
 }
@@ -134,7 +140,7 @@ export async function renderReport(results: Results): Promise<string> {
     operators: operators.map((operator, index) => ({
       ...operator,
       anchor: `operator-${index}`,
-      verdict: shown(operator.verification, describeVerification),
+      verdict: shown(operator.verification, verdictOf),
       tone: operator.verification?.passed ? "ahead" : "fault",
     })),
   });
