@@ -14,6 +14,7 @@ import { lowerHeavy } from "./heavy.ts";
 import { inlineVariables } from "./inline-variables.ts";
 import { bindWhole } from "./loops.ts";
 import { Lowering, type Machine } from "./lowering.ts";
+import { mergeLoops } from "./merge-loops.ts";
 import { Scope } from "./scope.ts";
 import { lowerSequence } from "./sequence.ts";
 import { lowerEquations } from "./stores.ts";
@@ -74,7 +75,7 @@ export function lowerKernel(
   });
 
   // A tile machine's source keeps the spec's names. A CPU's loops fuse whatever stands in one statement.
-  const body = inlineVariables(root.body, {
+  const body = inlineVariables(padded ? mergeLoops(lowering, root.body) : root.body, {
     longest: padded ? 8 : 32,
     keeps: (variable, value, reader) =>
       padded && reader.kind !== "dot" && (value.kind === "load" || lowering.named.has(variable)),

@@ -29,6 +29,12 @@ export function operate(op: Operation, operands: readonly Value[], integers?: "i
   const same = operands.map((operand) =>
     operand.type === "index" || operand.type === "i64" ? castTo(width, operand) : operand,
   );
+  const [a, b] = same;
+  const is = (operand: Value | undefined, value: bigint): boolean =>
+    operand?.kind === "literal" && operand.value === value;
+  if (op === "sub" && a.kind === "literal" && typeof a.value === "bigint" && is(b, a.value)) return literal(a.type, 0n);
+  if (op === "add" && is(a, 0n)) return b;
+  if (((op === "add" || op === "sub") && is(b, 0n)) || ((op === "mul" || op === "quot") && is(b, 1n))) return a;
   const type = COMPARISONS.includes(op) ? "bool" : op === "uniform" ? "f32" : same[same.length - 1].type;
   return { kind: "apply", type, axes: unionOfAxes(...operands.map((operand) => operand.axes)), op, operands: same };
 }

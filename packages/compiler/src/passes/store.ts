@@ -29,16 +29,21 @@ export function inMemoryOrder(
   return [...new Set(sorted.flatMap((index) => index.free.filter((each) => indices.includes(each))))];
 }
 
-export function scratchFor(
+/** Scratch with an axis for each index, whose ranges the host must be able to bound, and the indices' place in it. */
+export function scratchOver(
   name: string,
   dtype: DType,
   indices: readonly Index[],
   precision?: DType,
-): { tensor: Tensor; at: Expr[] } | undefined {
-  const box = indices.map(hostRangeOf);
-  if (!box.every((range) => range !== undefined)) return undefined;
+): { tensor: Tensor; at: Expr[] } {
+  const box = indices.map(hostRangeOf) as Range[];
   const tensor = newTensor({ name, role: "scratch", dtype, shape: box.map(extentOf), precision });
   return { tensor, at: indices.map((index, axis) => sub(index, box[axis].lo)) };
+}
+
+/** As `scratchOver`, if the host can bound the ranges. */
+export function scratchFor(...args: Parameters<typeof scratchOver>): ReturnType<typeof scratchOver> | undefined {
+  return args[2].every(hostRangeOf) ? scratchOver(...args) : undefined;
 }
 
 /** The equation over `indices` alone. One whose range depends on another index takes all the values that it can. */

@@ -9,6 +9,9 @@ import type { BlockPolicy } from "./policy.ts";
 import { atMost, choose, clamp, over, roundUp, type Size, tilesOf, times } from "./sizing.ts";
 
 const ONE = int(1);
+/** The rows of a block of registers, and how many rows read the right operand in place. */
+const BLOCK_ROWS = 6;
+const FEW_ROWS = 2 * BLOCK_ROWS;
 
 function workers(host: Host): Expr {
   const count = host.workers();
@@ -37,18 +40,21 @@ export function cpuBlocks(target: CpuTarget): BlockPolicy {
       choose(atMost(workers(host), tiles), 1, clamp(over(depth, 512), 1, times(workers(host), 2))),
 
     product({ rows, columns, depth, batches, columnsContiguous }, host) {
-      const skinny = atMost(rows, 8);
-      const rowBlock = even(rows, 256, 6);
-      const wanted = tilesOf(times(workers(host), choose(skinny, 1, 2)), times(batches, tilesOf(rows, rowBlock)));
-      const widest = choose(and(skinny, bool(columnsContiguous)), 2048, 256);
+      const skinny = atMost(rows, FEW_ROWS);
+      // The right operand is packed once for each block of rows, so those are tall. It then fills half of the cache.
+      const rowBlock = even(rows, 516, BLOCK_ROWS);
+      const wanted = tilesOf(times(workers(host), choose(skinny, 1, 4)), times(batches, tilesOf(rows, rowBlock)));
+      const widest = choose(and(skinny, bool(columnsContiguous)), 2048, clamp(l2 / 1024, 128, 256));
       const columnBlock = even(columns, clamp(tilesOf(columns, wanted), 4 * panel, widest), panel);
-      const depthBlock = choose(skinny, columnsContiguous ? 16 : 4096, 256);
+      const depthBlock = choose(skinny, columnsContiguous ? 512 : 4096, 384);
       return { rows: rowBlock, columns: columnBlock, depth: even(depth, depthBlock, 8), warps: ONE, stages: ONE };
     },
 
     nested({ rows, columns, inner, triangular }) {
-      const rowBlock = even(rows, 192, 6);
-      const depth = choose(atMost(rows, 8), 64, triangular ? 128 : 256);
+      // Taller blocks pack less often, but compute more of what a triangle leaves out.
+      const tallest = triangular ? choose(atMost(rows, 1024), 48, choose(atMost(rows, 2048), 96, 192)) : 258;
+      const rowBlock = even(rows, tallest, BLOCK_ROWS);
+      const depth = choose(atMost(rows, FEW_ROWS), 512, triangular ? 128 : 256);
       return {
         rows: rowBlock,
         columns: clamp(columns, 1, 1024),

@@ -13,8 +13,10 @@ import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
 import { gridAmong, isOwner } from "./ragged.ts";
 import { type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
-import { atMost, tilesOf, times } from "./sizing.ts";
+import { atMost, clamp, over, tilesOf, times } from "./sizing.ts";
 import { firstWave, splitWave } from "./split-reduction.ts";
+import { loneScan, splitScan } from "./split-scan.ts";
+import { crowdedScatter, splitScatter } from "./split-scatter.ts";
 import { chooseTileAxes, type TileAxes } from "./tile-axes.ts";
 import { chooseBlocks, coveringBlock } from "./tile-blocks.ts";
 
@@ -73,6 +75,9 @@ function revisited(group: Group, nest: Nest, axes: TileAxes): Index[] {
         (nest.loops.includes(index) ||
           nodesOf(node.args, (expr) => expr.heavy).some((inner) => inner.kind === "reduce" && inner.index === index)),
     );
+  const scanned = (index: Index): boolean =>
+    axes.lanes.includes(index) &&
+    occurrencesOf(rootsOf(group)).some(({ node }) => node.kind === "scan" && node.index === index);
   const nestedLanes = axes.lanes.filter(
     (index) =>
       reductions.some(
@@ -82,7 +87,10 @@ function revisited(group: Group, nest: Nest, axes: TileAxes): Index[] {
       ) && group.domain.includes(index),
   );
   return [...axes.lanes, ...axes.fillers].filter(
-    (index) => hasHostRange(index) && !nest.grid.includes(index) && (again(index) || nestedLanes.includes(index)),
+    (index) =>
+      hasHostRange(index) &&
+      !nest.grid.includes(index) &&
+      (again(index) || nestedLanes.includes(index) || scanned(index)),
   );
 }
 
@@ -140,26 +148,49 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
 
   const axes = tileAxesOf(group, context);
   const passes = revisited(group, nest, axes);
-  const streamed = (): void => launchRows(group, nest, axes, [], passes, context);
+  const streamed = (): void =>
+    launchRows(
+      group,
+      nest,
+      axes,
+      [],
+      passes.filter(
+        (index) => !occurrencesOf(rootsOf(group)).some(({ node }) => node.kind === "scan" && node.index === index),
+      ),
+      context,
+    );
   const wave = firstWave(group, context);
+  const across = nest.grid.filter((each) => axes.lanes.includes(each));
+  const partsFor = (length: Expr): Expr => {
+    const rows = times(
+      likelyPoints(nest.grid.filter((each) => !across.includes(each))),
+      ...across.map((each) => tilesOf(likelyExtent(each), policy.shortestRun)),
+    );
+    return host.defineConstant(
+      "PARTS",
+      policy.splitRows(rows, times(length, across.length > 0 ? policy.shortestRun : 1), host),
+    );
+  };
   const longRows = (): void => {
+    const [scan, scatter] = [loneScan(group, context), crowdedScatter(group, context)];
+    if (scan) {
+      const count = partsFor(likelyExtent(scan.index));
+      context.note(`With few rows, the scan along ${describe(scan.index)} is split across programs.`);
+      return host.branch(atMost(2, count), () => splitScan(group, scan, count, context), streamed);
+    }
+    if (scatter) {
+      const each = over(likelyPoints(group.domain), clamp(times(16, ...scatter.tensor.shape), 16384, 2 ** 40));
+      const count = host.define("copies", clamp(each, 1, policy.programs(host)), 1);
+      context.note(`Where ${scatter.tensor.name} is small, parts of the scatter add to copies of their own.`);
+      return host.branch(atMost(2, count), () => splitScatter(group, scatter, count, context), streamed);
+    }
     if (wave.length === 0) return streamed();
     const { index } = wave[0];
     const inner = occurrencesOf(wave)
       .filter(({ node, around }) => around.length > 0 && node.free.includes(index))
       .slice(0, 1);
     const length = product([index, ...inner.map(({ node }) => node.index)].map(likelyExtent));
-    const across = nest.grid.filter((each) => axes.lanes.includes(each));
-    const rows = times(
-      likelyPoints(nest.grid.filter((each) => !across.includes(each))),
-      ...across.map((each) => tilesOf(likelyExtent(each), policy.shortestRun)),
-    );
-    const count =
-      context.split ||
-      host.defineConstant(
-        "PARTS",
-        policy.splitRows(rows, times(length, across.length > 0 ? policy.shortestRun : 1), host),
-      );
+    const count = context.split || partsFor(length);
     const split = (): void => {
       context.note(
         `With few rows, the reduction over ${describe(index)} is split across programs, and the parts are merged.`,

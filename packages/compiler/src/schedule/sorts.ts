@@ -9,7 +9,7 @@ import { bool, type Expr, type Index, indexOver, int, newTensor, type Sort } fro
 import { describe } from "../expr/print.ts";
 import { reduce, sort, substitution } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
-import { scratchFor } from "../passes/store.ts";
+import { scratchOver } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { launch } from "./launch.ts";
@@ -72,9 +72,7 @@ function sortRuns(
   const offset = indexOver(int(0), int(RUN), [...rows, runs, rank], describe(node.index));
   const start = add(node.index.lo, mul(runs, int(RUN)));
   const key = keyAt(node, add(start, offset));
-  const { tensor, at } = scratchFor("sorted_runs", "i32", [...rows, runs, rank]) as NonNullable<
-    ReturnType<typeof scratchFor>
-  >;
+  const { tensor, at } = scratchOver("sorted_runs", "i32", [...rows, runs, rank]);
   const sorted = sort(offset, key, rank, node.narrow);
   context.host.buffer(tensor);
   launchSort(
@@ -118,7 +116,7 @@ function mergeRuns(equation: Assign, node: Sort, context: ScheduleContext): void
   const rows = equation.domain.filter((index) => index !== rank);
   const place = indexOver(int(0), int(RUN), [...rows, runs], "place");
   const dtype = node.narrow ? "i32" : "i64";
-  const keys = scratchFor("sorted_keys", dtype, [...rows, runs, place]) as NonNullable<ReturnType<typeof scratchFor>>;
+  const keys = scratchOver("sorted_keys", dtype, [...rows, runs, place]);
   const other = indexOver(int(0), runs.hi, [...rows, runs, place], "other");
   const own = load(keys.tensor, keys.at);
   const precedes = (at: Expr): Expr => {

@@ -25,7 +25,7 @@ import {
 } from "../expr/node.ts";
 import { reduce, rewriter } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
-import { scratchFor } from "../passes/store.ts";
+import { scratchOver } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { isLight } from "./redundancy.ts";
@@ -72,9 +72,7 @@ export function splitWave(
   const stored = (node: Reduction): Expr => {
     const value = labelled(reduce(node.op, index, and(node.filter, inRun), node.body, node.weight), node.label);
     const indices = [part, ...rows, ...namedBy([node]).filter((each) => !rows.includes(each))];
-    const { tensor, at } = scratchFor(`${node.label?.name ?? node.op}_parts`, node.type, indices) as NonNullable<
-      ReturnType<typeof scratchFor>
-    >;
+    const { tensor, at } = scratchOver(`${node.label?.name ?? node.op}_parts`, node.type, indices);
     if (!loads.has(value)) partials.push({ ...definition(tensor, indices, value, node.label?.text), indices: at });
     loads.set(value, loads.get(value) ?? load(tensor, at));
     return loads.get(value) as Expr;
