@@ -67,7 +67,14 @@ function weightOf(score: Expr, rate: Expr, index: Index): Weight {
   return { score: labelled(mul(varying, scale), score.label), rate: constant(score.type, 1) };
 }
 
-function rescale(node: Reduction, power: Factor, others: readonly Factor[], context: PassContext): Expr | undefined {
+/** Where there are `terms` and every score is -inf, the spec subtracts -inf from itself, so the result is NaN. */
+function rescale(
+  node: Reduction,
+  power: Factor,
+  others: readonly Factor[],
+  terms: Expr,
+  context: PassContext,
+): Expr | undefined {
   const { index, filter, type } = node;
   const exponent = power.expr.args[0];
   const maxima = nodesOf([exponent], (expr) => expr.heavy).filter(
@@ -75,9 +82,9 @@ function rescale(node: Reduction, power: Factor, others: readonly Factor[], cont
       expr.kind === "reduce" && expr.op === "max" && expr.index === index && expr.filter === filter,
   );
   for (const top of maxima.reverse()) {
-    const terms = termsOf(exponent, index, (expr) => expr === top || expr === top.body);
-    const [score, ...strays] = terms.filter((term) => dependsOn(term.expr, index));
-    const shift = terms.find(
+    const parts = termsOf(exponent, index, (expr) => expr === top || expr === top.body);
+    const [score, ...strays] = parts.filter((term) => dependsOn(term.expr, index));
+    const shift = parts.find(
       (term) => term.expr === top && term.scale === score?.scale && term.negative !== score.negative,
     );
     if (!shift || strays.length > 0 || score.expr !== top.body) continue;
@@ -85,14 +92,14 @@ function rescale(node: Reduction, power: Factor, others: readonly Factor[], cont
     const base = constant(type, isOp(power.expr, "exp") ? Math.LOG2E : 1);
     const weight = weightOf(top.body, mul(signed(score), base), index);
     const sum = labelled(reduce("sum", index, filter, productOf(others, type), weight), node.label);
-    const rest = terms.filter((term) => term !== score && term !== shift).map((term) => mul(term.expr, signed(term)));
+    const rest = parts.filter((term) => term !== score && term !== shift).map((term) => mul(term.expr, signed(term)));
     const value =
       rest.length === 0 ? sum : mul(sum, raw(isOp(power.expr, "exp") ? "exp" : "exp2", type, [rest.reduce(add)]));
     const peak = labelled(reduce("max", index, filter, weight.score), top.label);
     context.note(
       `The sum of ${describe(node)} is taken in the same pass as the maximum ${describe(top)}, and is rescaled when that grows.`,
     );
-    return select(and(hasTerms(node), eq(peak, constant(type, -Infinity))), constant(type, Number.NaN), value);
+    return select(and(terms, eq(peak, constant(type, -Infinity))), constant(type, Number.NaN), value);
   }
   return undefined;
 }
@@ -118,19 +125,18 @@ function unmask(node: Reduction, power: Factor, others: readonly Factor[], conte
     and(node.filter, condition),
     productOf([{ expr: open, divides: false }, ...others], node.type),
   );
-  const result = filtered.kind === "reduce" ? rescaleSum(labelled(filtered, node.label), context) : undefined;
-  const nothing = and(hasTerms(node), eq(top, constant(node.type, -Infinity)));
-  return result && select(nothing, constant(node.type, Number.NaN), result);
+  return filtered.kind === "reduce" ? rescaleSum(labelled(filtered, node.label), context, hasTerms(node)) : undefined;
 }
 
-function rescaleSum(node: Reduction, context: PassContext): Expr | undefined {
+function rescaleSum(node: Reduction, context: PassContext, terms?: Expr): Expr | undefined {
   if (node.op !== "sum" || node.weight || node.type === "i64") return undefined;
   const factors = factorsOf(node.body);
   for (const power of factors.filter(
     ({ expr, divides }) => !divides && expr.heavy && (isOp(expr, "exp") || isOp(expr, "exp2")),
   )) {
     const others = factors.filter((factor) => factor !== power);
-    const result = rescale(node, power, others, context) ?? unmask(node, power, others, context);
+    const result =
+      rescale(node, power, others, terms ?? hasTerms(node), context) ?? unmask(node, power, others, context);
     if (result) return result;
   }
   return undefined;
