@@ -18,7 +18,14 @@ workloads:
 reference: |
   import torch
 
-  def reference(x, weight, bias):
-      suits_kernel = len(x) > 16 and weight.shape[0] % 8 == 0 and weight.shape[1] % 8 == 0
-      y = torch._int_mm(x, weight.T) if suits_kernel else (x.double() @ weight.double().T).int()
+  def biased(y, bias):
       return y if bias is None else y.add_(bias)
+
+  def reference(x, weight, bias):
+      if x.is_cuda and len(x) > 16 and weight.shape[0] % 8 == 0 and weight.shape[1] % 8 == 0:
+          return biased(torch._int_mm(x, weight.T), bias)
+      exact = torch.float32 if x.shape[1] <= 1024 else torch.float64  # no sum passes the type's whole numbers
+      return biased((x.to(exact) @ weight.to(exact).T).int(), bias)
+
+  def peer_int_mm(x, weight, bias):
+      return None if x.is_cuda else lambda: biased(torch._int_mm(x, weight.T), bias)

@@ -17,7 +17,8 @@ import { allTerms } from "../inputs/terms.ts";
 import { LAYOUTS, type Layout } from "../inputs/views.ts";
 import { declaredCase, usualTypes } from "../inputs/workloads.ts";
 
-export type Effort = "quick" | "full";
+/** `emulated` is for a provider that runs in an emulator, thousands of times slower than on its hardware. */
+export type Effort = "emulated" | "quick" | "full";
 
 /** One layout for all arguments, or another for each. */
 export type Arrangement = Layout | "mixed";
@@ -35,9 +36,13 @@ export interface Trial {
 }
 
 const BUDGETS: Record<Effort, Footprint> = {
+  emulated: { elements: 6_000, work: 100_000 },
   quick: { elements: 40_000, work: 2_000_000 },
   full: { elements: 400_000, work: 16_000_000 },
 };
+
+/** An emulator takes the steps of a recurrence one element at a time. */
+const EMULATED_RECURRENCE: Footprint = { elements: 500, work: 2_000 };
 
 /** Primes just past the usual tile sizes, so that each leaves a remainder. */
 const RAGGED = [11, 19, 37, 67, 131, 263, 521, 1031, 5003, 20011, 70001];
@@ -160,9 +165,10 @@ function share({ elements, work }: Footprint, parts: number): Footprint {
 export function planTrials(spec: Spec, operator: Operator, effort: Effort, thorough: boolean, seed: number): Trial[] {
   const planner = new Planner(spec, operator, seed);
   const { names, random } = planner;
-  const budget = BUDGETS[effort];
+  const isEmulated = effort === "emulated";
+  const budget = isEmulated && operator.recurrences.length > 0 ? EMULATED_RECURRENCE : BUDGETS[effort];
   const all = (pick: () => number): Record<string, number> => Object.fromEntries(names.map((name) => [name, pick()]));
-  planner.around("small sizes", {}, [...LAYOUTS, "mixed"]);
+  planner.around("small sizes", {}, isEmulated ? ["mixed"] : [...LAYOUTS, "mixed"]);
   planner.around("small sizes", {}, ["dense"]);
   planner.around(
     "sizes of 1",
@@ -175,12 +181,12 @@ export function planTrials(spec: Spec, operator: Operator, effort: Effort, thoro
   const devices = spec.workloads.map(({ device }) => device);
   for (const [at, workload] of spec.workloads.entries()) {
     const isUsual = JSON.stringify(usualTypes(spec, workload.device)) === JSON.stringify(operator.types);
-    if (isUsual && (effort === "full" || devices.indexOf(workload.device) === at))
+    if (isUsual && !isEmulated && (effort === "full" || devices.indexOf(workload.device) === at))
       planner.likeWorkload(workload, budget);
   }
   if (!thorough) return planner.trials;
   for (const name of names) planner.around("an empty axis", { [name]: 0 }, ["dense"]);
-  if (effort === "quick") return planner.trials;
+  if (effort !== "full") return planner.trials;
   for (const name of names) planner.grown("one long axis", [name], RAGGED, share(budget, 8));
   for (let round = 0; round < 3; round++) {
     planner.around(

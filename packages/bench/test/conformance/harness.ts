@@ -51,7 +51,7 @@ export async function subjectFor(provider: string): Promise<Subject> {
     async verifies(source, options) {
       const subject = compiled(source);
       const verification = await verify(subject.spec, (_, input) => subject.call(input), {
-        effort: "quick",
+        effort: health?.runs === "emulated" ? "emulated" : "quick",
         ...options,
       });
       expect(verification.passed, describeVerification(verification)).toBe(true);
