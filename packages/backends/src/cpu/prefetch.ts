@@ -52,7 +52,7 @@ export interface Upcoming {
 /** What a loop over vectors should fetch for the others in its body. */
 export function upcomingAccesses(pass: Nest & { kind: "lanes" }, body: readonly Nest[], layouts: Layouts): Upcoming[] {
   const { axis } = pass;
-  if (isLight(pass.tasks, axis)) return [];
+  if (isLight(pass.tasks, axis)) return pass.tasks.flatMap((task) => afterTransposition(task, axis, layouts));
   const statementsOf = (nests: readonly Nest[]): Task["statement"][] =>
     nests.flatMap((nest) =>
       nest.kind === "lanes" && nest.axis === axis ? nest.tasks.map((task) => task.statement) : [],
@@ -70,4 +70,11 @@ export function upcomingAccesses(pass: Nest & { kind: "lanes" }, body: readonly 
     ...stored.map((access) => ({ access, next: false })),
   ];
   return all.filter(isPlain).slice(0, MOST_STREAMS);
+}
+
+/** A transposition stores many short rows, too many for the processor to follow. The next tile continues them. */
+function afterTransposition({ statement }: Task, axis: Axis, layouts: Layouts): Upcoming[] {
+  if (statement.kind !== "store" || !layouts.isContiguous(statement.access, axis)) return [];
+  const turned = variablesIn([statement.value]).some((variable) => layouts.turned.has(variable));
+  return turned && loadsIn(statement.access.indices).length === 0 ? [{ access: statement.access, next: true }] : [];
 }

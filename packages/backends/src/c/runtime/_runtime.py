@@ -1,6 +1,5 @@
 """What the extension module leaves to Python: finding PyTorch and NumPy, allocating, and wording errors."""
 
-import functools
 import importlib
 import importlib.util
 import numbers
@@ -28,13 +27,19 @@ _DTYPES = (
 _TORCH_ONLY = ("float8_e4m3fn", "float8_e5m2", "bfloat16")
 
 
+def _torch_allocator(torch: Any) -> Callable[..., Tensor]:
+    """A function of shape, strides and dtype. The one that torch.compile's own code calls is much the quickest."""
+    try:
+        return torch._C._dynamo.guards._empty_strided_cpu
+    except AttributeError:
+        return lambda shape, strides, dtype: torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
+
+
 def _find_libraries() -> None:
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     if torch and _hooks[_TORCH] is None:
         dtypes = tuple(getattr(torch, name, None) for name in _DTYPES)
-        cpu = torch.device("cpu")
-        allocators = tuple(functools.partial(torch.empty, dtype=dtype, device=cpu) for dtype in dtypes)
-        _hooks[_TORCH : _TORCH + 3] = torch.Tensor, dtypes, allocators
+        _hooks[_TORCH : _TORCH + 3] = torch.Tensor, dtypes, _torch_allocator(torch)
     if numpy:
         _hooks[_NUMPY] = numpy.ndarray
 
@@ -71,25 +76,21 @@ def _to_scalar(value: Any, name: str, dtype: int) -> int | float:
     raise ArgumentError(f"The param {name} must be a number, not {type(value).__name__}.")
 
 
-def _numpy_allocator(name: str) -> Callable[[tuple[int, ...]], Tensor]:
+def _allocate(shape: tuple[int, ...], dtype: int) -> Tensor:
     """For calls with no PyTorch argument. A type that NumPy lacks comes back as a PyTorch tensor."""
-
-    def allocate(shape: tuple[int, ...]) -> Tensor:
-        if name not in _TORCH_ONLY and (_hooks[_NUMPY] or importlib.util.find_spec("numpy")):
-            return (sys.modules.get("numpy") or importlib.import_module("numpy")).empty(shape, name)
-        if not importlib.util.find_spec("torch"):
-            raise ArgumentError(f"A result of type {name} needs PyTorch. Install it with `pip install torch`.")
-        importlib.import_module("torch")
-        _find_libraries()
-        return _hooks[_TORCH + 2][_DTYPES.index(name)](shape)
-
-    return allocate
+    name = _DTYPES[dtype]
+    if name not in _TORCH_ONLY and (_hooks[_NUMPY] or importlib.util.find_spec("numpy")):
+        return (sys.modules.get("numpy") or importlib.import_module("numpy")).empty(shape, name)
+    if not importlib.util.find_spec("torch"):
+        raise ArgumentError(f"A result of type {name} needs PyTorch. Install it with `pip install torch`.")
+    torch = importlib.import_module("torch")
+    _find_libraries()
+    return torch.empty(shape, dtype=getattr(torch, name), device="cpu")
 
 
-# In the order that ek_python.c names. PyTorch has three items: its tensor type, its dtypes, and their allocators.
+# In the order that ek_python.c names. PyTorch has three items: its tensor type, its dtypes, and its allocator.
 _TORCH, _NUMPY = 4, 7
-_hooks: list[Any] = [ArgumentError, RunError, _adopt, _to_scalar, None, None, None, None]
-_hooks.append(tuple(_numpy_allocator(name) for name in _DTYPES))
+_hooks: list[Any] = [ArgumentError, RunError, _adopt, _to_scalar, None, None, None, None, _allocate]
 
 _native = importlib.import_module("._native", __package__)
 _native.configure(_hooks)

@@ -116,7 +116,10 @@ static bool check_shape(ek_call *call, int at) {
 }
 
 static void make_dense(int64_t *strides, const int64_t *shape, int rank) {
-    for (int64_t axis = rank - 1, stride = 1; axis >= 0; stride *= shape[axis--]) strides[axis] = stride;
+    for (int64_t axis = rank - 1, stride = 1; axis >= 0; axis--) {
+        strides[axis] = stride;
+        stride *= shape[axis] > 0 ? shape[axis] : 1;
+    }
 }
 
 /* Merges the starred axes, and plans a copy where the strides do not allow that or the last is not 1. */

@@ -38,7 +38,7 @@ EK_INLINE vf32 ek_load_f16(const uint16_t *at) {
     const vi32 special = (size >= 0x7c00) & 0x7f800000;
     return (vf32)((vi32)ek_decode_magnitude(size, 10, 15) | special | (vi32)((vu32)bits >> 15 << 31));
 }
-EK_INLINE void ek_store_f16(uint16_t *at, vf32 x) { ek_store_16(at, ek_encode_float(x, 10, 15, 0x7c00, 0x7e00, 16)); }
+EK_INLINE void ek_store_f16(uint16_t *at, vf32 x) { ek_store_16(at, ek_encode_float(x, 10, 15, 65536, 16)); }
 
 /* Taken as 64-bit lanes: the whole product of each lane's low 32 bits. */
 EK_INLINE vi32 ek_multiply_low_words(vi32 x, uint32_t by) {

@@ -98,15 +98,15 @@ EK_INLINE vf32 ek_decode_magnitude(vi32 bits, int mantissa, int bias) {
     return (vf32)((tiny & (vi32)(__builtin_convertvector(bits, vf32) * unit)) | (~tiny & normal));
 }
 
-/* Rounds to nearest, ties to even. What is too large becomes `overflow`. */
-EK_INLINE vi32 ek_encode_float(vf32 x, int mantissa, int bias, int overflow, int nan, int width) {
-    const int lost = 23 - mantissa;
-    const vi32 size = (vi32)x & INT32_MAX;
-    /* Added to this, a subnormal is rounded to its last place by the hardware. */
-    const vi32 anchor = ek_splat_vi32((128 - bias + lost) << 23);
-    const vi32 subnormal = (vi32)((vf32)size + (vf32)anchor) - anchor;
-    const vi32 normal = (size - ((127 - bias) << 23) + ((1 << (lost - 1)) - 1) + ((size >> lost) & 1)) >> lost;
-    const vbool tiny = size < ((128 - bias) << 23), large = normal > overflow, unordered = x != x;
-    const vi32 bits = (tiny & subnormal) | (~tiny & ((large & overflow) | (~large & normal)));
-    return (unordered & nan) | (~unordered & bits) | (vi32)((vu32)x >> 31 << (width - 1));
+EK_INLINE vi32 ek_min_vi32(vi32 a, vi32 b);
+EK_INLINE vi32 ek_max_vi32(vi32 a, vi32 b);
+
+/* Rounds to nearest, ties to even. From `largest` on, a magnitude has that one's code. NaN has all of its bits set. */
+EK_INLINE vi32 ek_encode_float(vf32 x, int mantissa, int bias, float largest, int width) {
+    const int lost = 23 - mantissa, sign = 1 << (width - 1);
+    const vi32 size = ek_min_vi32((vi32)x & INT32_MAX, (vi32)ek_splat_vf32(largest));
+    /* In a sum with this power of two, the hardware rounds to the narrow type's last place. */
+    const vi32 anchor = ek_max_vi32(size & 0x7f800000, ek_splat_vi32((128 - bias) << 23)) + (lost << 23);
+    const vi32 code = (vi32)((vf32)size + (vf32)anchor) + (anchor >> lost) - ((128 - bias + lost) << mantissa);
+    return ((code | (x != x)) & (sign - 1)) | (((vi32)x >> 31) & sign);
 }

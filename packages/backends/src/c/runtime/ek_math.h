@@ -23,23 +23,39 @@ EK_INLINE vf32 ek_clamp(vf32 x, float low, float high) {
 }
 EK_INLINE vf32 ek_with_sign(vf32 size, vf32 sign) { return (vf32)(((vi32)size & INT32_MAX) | ((vi32)sign & INT32_MIN)); }
 
-/* x * 2^n, where the last bits of `whole` are n + 254. Two factors reach the subnormals and infinity. */
-EK_INLINE vf32 ek_scale(vf32 x, vf32 whole) {
-    const vu32 first = ((vu32)whole << 22) & 0x7f800000;
-    return x * (vf32)first * (vf32)(((vu32)whole << 23) - first);
+/* Polynomials are scaled by this, and powers of two by its inverse, so that one product reaches the subnormals. */
+#define EK_TINY 0x1p-64f
+#define EK_BIASED (EK_WHOLE + 127 + 64)
+
+/* x * 2^(n + 64), where the last bits of `whole` are n + 191. From `high` on that power has no float, and is rare. */
+EK_INLINE vf32 ek_scale(vf32 x, vf32 whole, vf32 argument, float high, float infinite) {
+    const vf32 result = x * (vf32)((vu32)whole << 23);
+    if (__builtin_expect(!ek_any_lanes_vbool(argument >= high), 1)) return result;
+    const vf32 large = x * (vf32)(((vu32)whole - 127) << 23) * 0x1p127f;
+    return ek_select_vf32(argument >= infinite, ek_splat_vf32(__builtin_inff()), ek_select_vf32(argument >= high, large, result));
+}
+
+/* Gives the result's mantissa and `whole`, as ek_scale takes them. */
+EK_INLINE vf32 ek_exp_parts(vf32 x, vf32 *whole) {
+    x = ek_at_least(ek_splat_vf32(-132.4f), x);
+    *whole = x * EK_LOG2_E + EK_BIASED;
+    const vf32 n = *whole - EK_BIASED, r = x - n * EK_LN2_HIGH - n * EK_LN2_LOW;
+    return EK_POLYNOMIAL(r, EK_TINY, 0.9999997020f * EK_TINY, 0.4999914467f * EK_TINY, 0.1666764021f * EK_TINY,
+                         0.04189840704f * EK_TINY, 0.008290236816f * EK_TINY);
 }
 
 EK_INLINE vf32 ek_exp_vf32(vf32 x) {
-    x = ek_clamp(x, -176.0f, 89.0f);
-    const vf32 whole = x * EK_LOG2_E + (EK_WHOLE + 254), n = whole - (EK_WHOLE + 254);
-    const vf32 r = x - n * EK_LN2_HIGH - n * EK_LN2_LOW;
-    return ek_scale(EK_POLYNOMIAL(r, 1.0f, 0.9999997020f, 0.4999914467f, 0.1666764021f, 0.04189840704f, 0.008290236816f), whole);
+    vf32 whole;
+    const vf32 mantissa = ek_exp_parts(x, &whole);
+    return ek_scale(mantissa, whole, x, 43.0f, 89.0f);
 }
 
 EK_INLINE vf32 ek_exp2_vf32(vf32 x) {
-    x = ek_clamp(x, -254.0f, 129.0f);
-    const vf32 whole = x + (EK_WHOLE + 254), r = x - (whole - (EK_WHOLE + 254));
-    return ek_scale(EK_POLYNOMIAL(r, 1.0f, 0.6931470037f, 0.2402224243f, 0.05550733581f, 0.009671516716f, 0.001326473895f), whole);
+    x = ek_at_least(ek_splat_vf32(-191.0f), x);
+    const vf32 whole = x + EK_BIASED, r = x - (whole - EK_BIASED);
+    const vf32 mantissa = EK_POLYNOMIAL(r, EK_TINY, 0.6931470037f * EK_TINY, 0.2402224243f * EK_TINY, 0.05550733581f * EK_TINY,
+                                        0.009671516716f * EK_TINY, 0.001326473895f * EK_TINY);
+    return ek_scale(mantissa, whole, x, 63.0f, 129.0f);
 }
 
 /* For x from -87 to 88. */
@@ -61,7 +77,8 @@ EK_INLINE vf32 ek_tanh_vf32(vf32 x) {
 }
 
 EK_INLINE vf32 ek_sigmoid_vf32(vf32 x) {
-    const vf32 small = ek_exp_vf32((vf32)((vi32)x | INT32_MIN));
+    vf32 whole;
+    const vf32 mantissa = ek_exp_parts((vf32)((vi32)x | INT32_MIN), &whole), small = mantissa * (vf32)((vu32)whole << 23);
     return ek_select_vf32(x < 0.0f, small, ek_splat_vf32(1.0f)) / (1.0f + small);
 }
 

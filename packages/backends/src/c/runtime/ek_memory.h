@@ -29,12 +29,12 @@ EK_INLINE vi32 ek_to_bits_f16_vf32(vf32 x) {
 }
 
 EK_INLINE vf32 ek_from_bits_f8e5m2_vf32(vi32 bits) { return ek_from_bits_f16_vf32((vi32)((vu32)bits << 8)); }
-EK_INLINE vi32 ek_to_bits_f8e5m2_vf32(vf32 x) { return ek_encode_float(x, 2, 15, 0x7c, 0x7f, 8); }
+EK_INLINE vi32 ek_to_bits_f8e5m2_vf32(vf32 x) { return ek_encode_float(x, 2, 15, 65536, 8); }
 EK_INLINE vf32 ek_from_bits_f8e4m3_vf32(vi32 bits) {
     const vi32 size = bits & 0x7f;
     return (vf32)((vi32)ek_decode_magnitude(size, 3, 7) | (size == 0x7f) | (vi32)((vu32)bits >> 7 << 31));
 }
-EK_INLINE vi32 ek_to_bits_f8e4m3_vf32(vf32 x) { return ek_encode_float(x, 3, 7, 0x7e, 0x7f, 8); }
+EK_INLINE vi32 ek_to_bits_f8e4m3_vf32(vf32 x) { return ek_encode_float(x, 3, 7, 448, 8); }
 
 /* Scalars take the same way as vectors, and so get the same results. */
 #define EK_FLOAT_FORMAT(t)                                                                                  \

@@ -38,7 +38,7 @@ extern void Py_IncRef(PyObject *), Py_DecRef(PyObject *), PyBuffer_Release(Py_bu
 extern const einkorn_operator *const ek_operators[];
 
 /* The items of the list that `configure` is given, which _runtime.py describes. */
-enum { ARGUMENT_ERROR, RUN_ERROR, ADOPT, TO_SCALAR, TORCH_TYPE, TORCH_DTYPES, TORCH_ALLOCATORS, NUMPY_TYPE, NUMPY_ALLOCATORS };
+enum { ARGUMENT_ERROR, RUN_ERROR, ADOPT, TO_SCALAR, TORCH_TYPE, TORCH_DTYPES, TORCH_ALLOCATE, NUMPY_TYPE, NUMPY_ALLOCATE };
 static PyObject *hooks, *is_cpu, *dtype_name, *shape_name, *stride_name, *data_ptr;
 
 static PyObject *hook(int item) { return PyList_GetItem(hooks, item); }
@@ -106,13 +106,13 @@ static bool read_numpy(PyObject *value, einkorn_tensor *tensor, bool written) {
     return usable;
 }
 
-/* Notes in `allocators` which library's tensors the outputs are to be: PyTorch's, if any argument is. */
-static bool read_tensor(PyObject *value, const ek_declared *declared, einkorn_tensor *tensor, int *allocators) {
+/* The outputs are PyTorch's if any argument is, which is noted in `for_torch`. */
+static bool read_tensor(PyObject *value, const ek_declared *declared, einkorn_tensor *tensor, bool *for_torch) {
     tensor->rank = EINKORN_ABSENT;
     if (value == &_Py_NoneStruct) return true;
     for (int attempt = 0;; attempt++) {
         if (is_instance(value, TORCH_TYPE)) {
-            *allocators = TORCH_ALLOCATORS;
+            *for_torch = true;
             if (read_torch(value, tensor)) return true;
         } else if (is_instance(value, NUMPY_TYPE) && read_numpy(value, tensor, declared->role == EK_INOUT)) {
             return true;
@@ -140,16 +140,25 @@ static bool read_param(PyObject *value, const ek_param *param, einkorn_dtype dty
     return read;
 }
 
-static PyObject *allocate(int allocators, einkorn_tensor *tensor) {
-    PyObject *const shape = PyTuple_New(tensor->rank);
-    if (!shape) return NULL;
-    for (int axis = 0; axis < tensor->rank; axis++) PyTuple_SetItem(shape, axis, PyLong_FromLongLong(tensor->shape[axis]));
-    PyObject *const output = PyObject_CallFunctionObjArgs(PyTuple_GetItem(hook(allocators), tensor->dtype), shape, NULL);
+static PyObject *tuple_of(const int64_t *values, int count) {
+    PyObject *const tuple = PyTuple_New(count);
+    for (int at = 0; tuple && at < count; at++) PyTuple_SetItem(tuple, at, PyLong_FromLongLong(values[at]));
+    return tuple;
+}
+
+static PyObject *allocate(bool for_torch, einkorn_tensor *tensor) {
+    PyObject *const shape = tuple_of(tensor->shape, tensor->rank), *const strides = tuple_of(tensor->strides, tensor->rank);
+    PyObject *output = NULL;
+    if (shape && strides && for_torch) {
+        output = PyObject_CallFunctionObjArgs(hook(TORCH_ALLOCATE), shape, strides, PyTuple_GetItem(hook(TORCH_DTYPES), tensor->dtype), NULL);
+    } else if (shape && strides) {
+        output = PyObject_CallFunction(hook(NUMPY_ALLOCATE), "Oi", shape, (int)tensor->dtype);
+    }
     Py_DecRef(shape);
+    Py_DecRef(strides);
     if (!output) return NULL;
-    const bool read = is_instance(output, TORCH_TYPE)
-                          ? read_pointer(PyObject_CallMethodObjArgs(output, data_ptr, NULL), &tensor->data)
-                          : read_numpy(output, tensor, true);
+    const bool read = is_instance(output, TORCH_TYPE) ? read_pointer(PyObject_CallMethodObjArgs(output, data_ptr, NULL), &tensor->data)
+                                                      : read_numpy(output, tensor, true);
     if (!read) Py_DecRef(output);
     return read ? output : NULL;
 }
@@ -165,9 +174,9 @@ static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_
     einkorn_tensor tensors[op->tensor_count];
     einkorn_scalar params[op->param_count + 1];
     einkorn_error error;
-    int allocators = NUMPY_ALLOCATORS;
+    bool for_torch = false;
     for (int at = 0; at < op->argument_count; at++) {
-        if (!read_tensor(*given++, &op->tensors[at], &tensors[at], &allocators)) return NULL;
+        if (!read_tensor(*given++, &op->tensors[at], &tensors[at], &for_torch)) return NULL;
     }
     for (int at = 0; at < op->param_count; at++) {
         if (!read_param(*given++, &op->params[at], op->variants->dtypes[op->tensor_count + at], &params[at])) return NULL;
@@ -176,7 +185,7 @@ static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_
     if (status != EINKORN_OK) return raise_error(status, &error);
     PyObject *const outputs = PyTuple_New(op->tensor_count - op->argument_count);
     for (int at = op->argument_count; outputs && at < op->tensor_count; at++) {
-        PyObject *const output = allocate(allocators, &tensors[at]);
+        PyObject *const output = allocate(for_torch, &tensors[at]);
         if (!output) return Py_DecRef(outputs), NULL;
         PyTuple_SetItem(outputs, at - op->argument_count, output);
     }
