@@ -36,10 +36,12 @@ export interface Trial {
 }
 
 const BUDGETS: Record<Effort, Footprint> = {
-  emulated: { elements: 6_000, work: 100_000 },
+  emulated: { elements: 3_000, work: 40_000 },
   quick: { elements: 40_000, work: 2_000_000 },
   full: { elements: 400_000, work: 16_000_000 },
 };
+
+const EMULATED_LONGEST = 67;
 
 /** An emulator takes the steps of a recurrence one element at a time. */
 const EMULATED_RECURRENCE: Footprint = { elements: 500, work: 2_000 };
@@ -108,7 +110,7 @@ class Planner {
   /** Some sizes climb a ladder, while the others stay as small as they can without all being 1. */
   grown(purpose: string, names: readonly string[], ladder: readonly number[], budget: Footprint): void {
     const search = this.nextSearch();
-    const least = this.names.map((name) => [name, ladder === ALIGNED ? 2 : this.random.pick([1, 2, 2, 3, 4])]);
+    const least = this.names.map((name) => [name, ladder[0] % 2 === 0 ? 2 : this.random.pick([1, 2, 2, 3, 4])]);
     const start = fitSizes(search, Object.fromEntries(least)) ?? fitSizes(search, pointOf(search, this.start));
     const chosen = start && growSizes(search, start, { names, ladder, budget, random: this.random });
     this.add(purpose, search, chosen, this.denseAndStrided());
@@ -176,8 +178,10 @@ export function planTrials(spec: Spec, operator: Operator, effort: Effort, thoro
     ["dense", "gapped"],
   );
   const tiled = tiledNames(spec, operator, names);
-  planner.grown("several tiles and a remainder", tiled, RAGGED, share(budget, thorough ? 1 : 3));
-  planner.grown("whole tiles", tiled, ALIGNED, share(budget, 3));
+  const longest = isEmulated ? EMULATED_LONGEST : Infinity;
+  const [ragged, aligned] = [RAGGED, ALIGNED].map((ladder) => ladder.filter((size) => size <= longest));
+  planner.grown("several tiles and a remainder", tiled, ragged, share(budget, thorough ? 1 : 3));
+  planner.grown("whole tiles", tiled, aligned, share(budget, 3));
   const devices = spec.workloads.map(({ device }) => device);
   for (const [at, workload] of spec.workloads.entries()) {
     const isUsual = JSON.stringify(usualTypes(spec, workload.device)) === JSON.stringify(operator.types);
