@@ -46,8 +46,9 @@ function isSteady(value: Value): boolean {
 /** The value without casts, and with a variable replaced by what it was set to if that passes `holds`. */
 function resolved(given: Value, scope: Surroundings, holds: (value: Value) => boolean = isSteady): Value {
   const value = uncast(given);
-  const definition = value.kind === "variable" && !value.variable.mutable && scope.definition(value.variable);
-  if (!definition || definition.kind !== "let" || !holds(definition.value)) return value;
+  const definition =
+    value.kind === "variable" && !value.variable.mutable ? scope.definition(value.variable) : undefined;
+  if (definition?.kind !== "let" || !holds(definition.value)) return value;
   return resolved(definition.value, scope, holds);
 }
 

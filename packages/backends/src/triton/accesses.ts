@@ -92,7 +92,10 @@ export function printLoad(access: Access, values: ValuePrinter): Tile {
 export function printStore({ access, axes, value, op }: StatementOf<"store">, values: ValuePrinter): void {
   const { scope } = values;
   const element = values.narrowed(value, access.buffer.dtype);
-  const box = op === "set" && axes.length === 2 && scope.facts.hasDots ? copyableBox(access, values) : undefined;
+  // Inside a loop a box holds shared memory of its own throughout, which pays only if the turns overlap.
+  const waits = [...scope.definitions.values()].some((outer) => outer.kind === "loop" && !outer.overlap);
+  const suits = op === "set" && axes.length === 2 && scope.facts.hasDots && !waits;
+  const box = suits ? copyableBox(access, values) : undefined;
   if (box) {
     const whole = values.spread(element, [box.rows.axis, box.columns.axis], value.type);
     scope.lines.push(...wrapped("ek.store_box(", [whole.text, ...boxArguments(access, box, true, values)], ")"));

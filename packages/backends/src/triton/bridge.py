@@ -68,9 +68,10 @@ def compile_only(
     operator, cuda = _module(folder, module).OPERATOR, _module(folder, "_cuda")
     empty = {name: torch.empty(t["shape"], dtype=DTYPES[t["dtype"]], device="meta") for name, t in layouts.items()}
     tensors = [empty.get(rule.name) for rule in operator.tensors]
-    plan = operator.plan(tensors, operator.convert_params(tensors, [params.get(rule.name) for rule in operator.params]))
+    converters = zip(operator.params, operator.converters(tensors), strict=True)
+    plan = operator.plan(tensors, [to(params[rule.name]) if rule.name in params else None for rule, to in converters])
     reports = []
-    for at, launch in enumerate(plan.launches):
-        kernel, _ = cuda.compile_launch(launch, cuda.Gpu(capability, shared_bytes), follows=at > 0)
+    for launch in plan.launches:
+        kernel, _ = cuda.compile_launch(launch, cuda.Gpu(capability, shared_bytes))
         reports.append({"name": kernel.name, "hash": kernel.hash, "programs": launch.programs, **_resources(kernel)})
     return reports

@@ -11,6 +11,8 @@ import type { KernelScope, Tile } from "./scope.ts";
 import { conjunction, converted, joined, tile, typed } from "./tiles.ts";
 import { ValuePrinter } from "./values.ts";
 
+const LONGEST_CONSTANT = 40;
+
 export class BodyPrinter {
   usesStages = false;
   private readonly sensitive: ReadonlySet<Value>;
@@ -86,15 +88,14 @@ export class BodyPrinter {
     const { scope } = this;
     const { target, value } = statement;
     const element = values.unwidened(value);
+    const isPlain = !target.mutable && element.axes.length === target.axes.length;
     // An operand of a dot stays as it was loaded, so that it can stay in shared memory.
     if (scope.facts.dotOperands.has(target) && element.stored && element.axes.length === target.axes.length) {
       scope.variables.set(target, values.named(element, target.name));
-    } else if (
-      value.kind === "load" &&
-      value.type !== "bool" &&
-      !target.mutable &&
-      element.axes.length === target.axes.length
-    ) {
+    } else if (isPlain && element.constant && element.text.length < LONGEST_CONSTANT) {
+      // Assigned to a name, it would stop being a constant.
+      scope.variables.set(target, element);
+    } else if (isPlain && value.kind === "load" && value.type !== "bool") {
       // The line that was just printed is the load, whose name can serve.
       const whole = values.print(value);
       scope.lines.push(scope.lines.pop() + whole.text.slice(element.text.length));

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Case, workloadsFor } from "@einkorn/bench";
+import { kernelsOf, type Step } from "@einkorn/compiler";
 import { builtInSpecs, loadSpecs, resolveShapes, type Spec } from "@einkorn/spec";
 import { afterAll, expect, test } from "vitest";
 import { PythonWorker } from "../../src/python/index.ts";
@@ -14,9 +15,13 @@ afterAll(async () => {
   rmSync(root, { recursive: true });
 });
 
-function compileWorkload(spec: Spec, workload: Case): Promise<CompiledKernel[]> {
+function compileWorkload(
+  spec: Spec,
+  workload: Case,
+  unit = unitOf(spec, [workload.operator.types]),
+): Promise<CompiledKernel[]> {
   const { operator } = workload;
-  const folder = writePackage(mkdtempSync(join(root, spec.name)), [unitOf(spec, [operator.types])]);
+  const folder = writePackage(mkdtempSync(join(root, spec.name)), [unit]);
   const { shapes, params } = resolveShapes(operator, workload);
   const layouts = Object.fromEntries(operator.tensors.map(({ name, dtype }) => [name, { dtype, shape: shapes[name] }]));
   return compileCall(folder, spec, { layouts, params }, H100);
@@ -38,7 +43,31 @@ test.for(loadSpecs([...builtInSpecs().values()]))(
   },
 );
 
-test.for(["matmul", "attention", "varlen_attention"])("%s feeds tensor cores by TMA", async (name, context) => {
+/** The steps with both arms of every branch taken, one after the other. */
+function takeEveryBranch(steps: readonly Step[]): Step[] {
+  return steps.flatMap((step): Step[] => {
+    if (step.kind !== "branch") return [step];
+    const condition = { kind: "literal", type: "bool", axes: [], value: true } as const;
+    return [step.ifTrue, step.ifFalse].map((arm) => ({
+      ...step,
+      condition,
+      ifTrue: takeEveryBranch(arm),
+      ifFalse: [],
+    }));
+  });
+}
+
+const CORE = loadSpecs(["softmax", "add_rms_norm", "swiglu", "matmul", "attention", "paged_decode"]);
+
+test.for(CORE)("every kernel variant of $name compiles for sm_90", async (spec, context) => {
+  await needsTriton(context);
+  const [workload] = workloadsFor(spec, "gpu");
+  const [plan] = unitOf(spec, [workload.operator.types]).plans;
+  const unit = { spec, plans: [{ ...plan, steps: takeEveryBranch(plan.steps) }] };
+  expect(await compileWorkload(spec, workload, unit)).toHaveLength(kernelsOf(plan).length);
+});
+
+test.for(["matmul", "attention", "grouped_matmul"])("%s feeds tensor cores by TMA", async (name, context) => {
   await needsTriton(context);
   const instructions = await instructionsOf(name);
   expect(instructions).toContain("wgmma");

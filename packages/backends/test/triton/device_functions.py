@@ -106,4 +106,4 @@ def wrong_results(device):
 
 def compiled_count():
     launches = [_operator(name, x, want).plan([x.flatten()], []).launches[0] for name, x, want in _cases()]
-    return len({_cuda.compile_launch(launch, _cuda.Gpu(90, 2**17), False)[0].hash for launch in launches})
+    return len({_cuda.compile_launch(launch, _cuda.Gpu(90, 2**17))[0].hash for launch in launches})

@@ -81,8 +81,8 @@ def follows_params(ops):
 def keeps_few_layouts(ops):
     ops.softmax(torch.ones(1))
     runtime = sys.modules["ops._runtime"]
-    for rows in range(runtime.LAYOUTS_KEPT + 9):
-        ops.softmax(torch.ones(rows, 0))
+    for length in range(runtime.LAYOUTS_KEPT + 9):
+        ops.softmax(torch.ones(0, length))
     expect.assertEqual(len(sys.modules["ops._kernels_softmax"].OPERATOR._bound), runtime.LAYOUTS_KEPT)
 
 

@@ -44,9 +44,9 @@ def variant_of(launch: Launch, parameters: list[Parameter]) -> object:
     return launch.kernel.fn, known, launch.warps, launch.stages
 
 
-def _compile(launch: Launch, parameters: list[Parameter], gpu: Gpu, follows: bool) -> Any:
+def _compile(launch: Launch, parameters: list[Parameter], gpu: Gpu) -> Any:
     """Triton is told all that it may assume, and so never specialises on a length by itself."""
-    key = (variant_of(launch, parameters), gpu, follows)
+    key = (variant_of(launch, parameters), gpu)
     if key not in _compiled:
         signature = {name: p.type for name, p in zip(launch.kernel.arg_names, parameters, strict=True)}
         constants = {(at,): p.value for at, p in enumerate(parameters) if p.type == "constexpr"}
@@ -58,7 +58,7 @@ def _compile(launch: Launch, parameters: list[Parameter], gpu: Gpu, follows: boo
             "sanitize_overflow": False,
             "enable_fp_fusion": True,
             "enable_reflect_ftz": False,
-            "launch_pdl": follows and launch.chained,
+            "launch_pdl": launch.chained,
         }
         source = ASTSource(launch.kernel, signature, constants, hints)
         _compiled[key] = triton.compile(source, GPUTarget("cuda", gpu.capability, 32), options)
@@ -72,13 +72,13 @@ def _leaner_forms(launch: Launch) -> Iterator[Launch]:
         yield replace(launch, stages=stages)
 
 
-def compile_launch(launch: Launch, gpu: Gpu, follows: bool) -> tuple[Any, list[Parameter]]:
+def compile_launch(launch: Launch, gpu: Gpu) -> tuple[Any, list[Parameter]]:
     """The kernel as planned or, if that needs more shared memory than there is, its first leaner form that fits."""
     if gpu.capability < HOPPER:
         launch = replace(launch, copies=frozenset(), chained=False)
     for form in _leaner_forms(launch):
         parameters = form.parameters()
-        kernel = _compile(form, parameters, gpu, follows)
+        kernel = _compile(form, parameters, gpu)
         if kernel.metadata.shared <= gpu.shared_bytes:
             return kernel, parameters
     raise RuntimeError(
@@ -147,8 +147,8 @@ def _bind_direct(kernel: Any, parameters: list[Parameter], programs: int) -> Sta
     return _bind(start, leading, len(grid), parameters, expand)
 
 
-def bind_launch(launch: Launch, gpu: Gpu, follows: bool) -> Starter:
-    """`follows` says that another kernel of the same call comes before. The GPU must be the current one."""
-    kernel, parameters = compile_launch(launch, gpu, follows)
+def bind_launch(launch: Launch, gpu: Gpu) -> Starter:
+    """The GPU must be the current one."""
+    kernel, parameters = compile_launch(launch, gpu)
     needs_scratch = kernel.metadata.global_scratch_size or kernel.metadata.profile_scratch_size
     return (_bind_direct if DIRECT and not needs_scratch else _bind_public)(kernel, parameters, launch.programs)

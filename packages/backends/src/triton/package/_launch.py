@@ -1,7 +1,7 @@
 """What a plan records, and how a launch is specialised for the tensors at hand. Nothing here touches a device."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -168,9 +168,9 @@ class Launch:
     stages: int
     narrow: bool
     checks: bool
-    copies: frozenset[str] = field(default=frozenset({"loads", "stores"}))
+    copies: frozenset[str] = frozenset({"loads", "stores"})
     """Which boxes may go through the copy engine."""
-    chained: bool = False
+    chained: bool = True
     """Whether the kernel lets the next one start early, and waits for the one before."""
 
     def parameters(self) -> list[Parameter]:

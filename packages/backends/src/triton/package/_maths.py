@@ -12,7 +12,7 @@ HIGHEST = tl.constexpr(2**63 - 1)
 
 @triton.jit
 def follow_previous_kernel(CHAINED: tl.constexpr) -> None:
-    """The kernels of one call are launched early, and wait here until the one before has finished."""
+    """A kernel is launched early, and waits here until the one before it on the stream has finished."""
     if CHAINED:
         gdc_wait()
         gdc_launch_dependents()

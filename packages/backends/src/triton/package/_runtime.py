@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -128,11 +128,14 @@ class Operator:
             checks.given_tensors(self.tensors, tensors)
             raise
         if params:
-            converted = self.convert_params(tensors, params)
-            values += converted
-            for rule, value in zip(self.params, converted, strict=False):
-                # The text tells 0.0 from -0.0.
-                key.append(value is None if rule.passed else value or str(value))
+            converters = self._converters.get(()) or self.converters(tensors)
+            for at, value in enumerate(params):
+                if value is None:
+                    key.append(None)
+                else:
+                    value = converters[at](value)
+                    key.append(True if self.params[at].passed else value or str(value))  # text tells 0.0 from -0.0
+                values.append(value)
         bound = self._bound.get(layout := tuple(key))
         if bound is None:
             bound = self._bind(tensors, values[len(tensors) :])
@@ -162,14 +165,15 @@ class Operator:
             starter(values, stream)
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
-    def convert_params(self, tensors: Sequence[Any], params: Sequence[Any]) -> list[Any]:
+    def converters(self, tensors: Sequence[Any]) -> list[Callable[[Any], Any]]:
+        """For each param, the function that checks and converts it. Its type may follow that of a tensor."""
         dtypes = tuple(getattr(tensors[at], "dtype", None) for at in self._typed_by) if self._typed_by else ()
         converters = self._converters.get(dtypes)
         if converters is None:
             types = self._types(checks.given_tensors(self.tensors, tensors))
             converters = [checks.param_converter(rule.name, types.get(rule.type, rule.type)) for rule in self.params]
             self._converters[dtypes] = converters
-        return [None if value is None else convert(value) for convert, value in zip(converters, params, strict=False)]
+        return converters
 
     def _types(self, given: checks.Given) -> dict[str, str]:
         return checks.bind_types(given, self.type_variables, list(self.plans))
@@ -197,7 +201,6 @@ class Operator:
                     value = np.float64(value) if types.get(param.type, param.type) == "f64" else np.float32(value)
                 arguments.append(value)
             self.plans[tuple(types.values())](call, *arguments)
-        call.launches = [replace(launch, chained=len(call.launches) > 1) for launch in call.launches]
         return call
 
     def _bind(self, tensors: Sequence[Any], params: Sequence[Any]) -> _Bound:
@@ -220,7 +223,7 @@ class Operator:
             return _Bound(device, call, [bind_launch(launch) for launch in launches], neighbours)
         with torch.cuda.device(device):
             gpu = _cuda.describe_gpu(device)
-            starters = [_cuda.bind_launch(launch, gpu, follows=at > 0) for at, launch in enumerate(launches)]
+            starters = [_cuda.bind_launch(launch, gpu) for launch in launches]
         return _Bound(device, call, starters, neighbours)
 
     def _device_of(self, tensors: Sequence[Any]) -> int:
