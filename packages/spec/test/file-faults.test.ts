@@ -121,6 +121,8 @@ test("faults in declarations", () => {
 });
 
 test("faults in the file", () => {
+  expect(faults("name:\u00a0a\ncompute: y = 1\n")).toContain("no-break space");
+  expect(faults("```yaml\nname: a\n```\n")).toContain("Markdown code fence");
   expect(faults("")).toMatchInlineSnapshot(
     `"1:1 A spec must be a mapping with the keys \`name\`, \`compute\`, and \`outputs\` or \`inouts\`."`,
   );

@@ -27,6 +27,10 @@ function describeYamlError(error: YAMLError, line: string): string {
   if (error.code === "TAB_AS_INDENT" || /^ *\t/.test(line)) {
     return "YAML does not allow a tab in indentation. Indent with spaces.";
   }
+  if (line.includes("\u00a0"))
+    return "This line has a no-break space (U+00A0), which YAML takes for text. Type a plain space.";
+  if (line.startsWith("```"))
+    return "This is a Markdown code fence, not YAML. Delete the lines that start with backticks.";
   if (/[{[].*\w\[|^\s*\w+:.*\w\[.*[,}]\s*$/.test(line) && /flow|Unexpected/i.test(error.message)) {
     return (
       "Inside `{…}` or `[…]`, YAML takes the brackets and commas of this entry for its own. " +
