@@ -43,8 +43,8 @@ const BUDGETS: Record<Effort, Footprint> = {
 
 const EMULATED_LONGEST = 67;
 
-/** An emulator takes the steps of a recurrence one element at a time. */
-const EMULATED_RECURRENCE: Footprint = { elements: 500, work: 2_000 };
+/** For the small case in an emulator, and for any case of a recurrence, whose steps it takes one by one. */
+const EMULATED_LEAST: Footprint = { elements: 500, work: 2_000 };
 
 /** Primes just past the usual tile sizes, so that each leaves a remainder. */
 const RAGGED = [11, 19, 37, 67, 131, 263, 521, 1031, 5003, 20011, 70001];
@@ -60,10 +60,12 @@ class Planner {
     private readonly spec: Spec,
     private readonly operator: Operator,
     private readonly seed: number,
+    startBudget: Footprint,
   ) {
     this.random = new Random(seed, operator.name, ...Object.values(operator.types));
     this.names = freeNames({ spec, operator, params: {} });
-    this.start = this.firstCase();
+    const [first, search] = [this.firstCase(), this.nextSearch()];
+    this.start = reduceSizes(search, pointOf(search, first), startBudget) ?? first;
   }
 
   /** Where the search finds no sizes, those of a workload show the way. */
@@ -165,10 +167,10 @@ function share({ elements, work }: Footprint, parts: number): Footprint {
 
 /** Every combination of types gets the short list. The one that is `thorough` also tries each size on its own. */
 export function planTrials(spec: Spec, operator: Operator, effort: Effort, thorough: boolean, seed: number): Trial[] {
-  const planner = new Planner(spec, operator, seed);
+  const planner = new Planner(spec, operator, seed, effort === "emulated" ? EMULATED_LEAST : BUDGETS.full);
   const { names, random } = planner;
   const isEmulated = effort === "emulated";
-  const budget = isEmulated && operator.recurrences.length > 0 ? EMULATED_RECURRENCE : BUDGETS[effort];
+  const budget = isEmulated && operator.recurrences.length > 0 ? EMULATED_LEAST : BUDGETS[effort];
   const all = (pick: () => number): Record<string, number> => Object.fromEntries(names.map((name) => [name, pick()]));
   planner.around("small sizes", {}, isEmulated ? ["mixed"] : [...LAYOUTS, "mixed"]);
   planner.around("small sizes", {}, ["dense"]);
