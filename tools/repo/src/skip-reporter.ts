@@ -1,12 +1,13 @@
 import type { Reporter, TestModule } from "vitest/node";
 
-/** Says why tests were skipped. In CI, which installs every toolchain, a skip fails the run. */
+/** Says why tests were skipped, unless a filter left them out. CI installs every toolchain, so there a skip fails. */
 export const skipReporter: Reporter = {
   onTestRunEnd(modules: readonly TestModule[]): void {
     const counts = new Map<string, number>();
     for (const test of modules.flatMap((module) => [...module.children.allTests("skipped")])) {
       const result = test.result();
       const note = result.state === "skipped" && result.note ? `: ${result.note}` : "";
+      if (!note && test.project.globalConfig.testNamePattern) continue;
       const reason = `${test.module.relativeModuleId}${note}`;
       counts.set(reason, (counts.get(reason) ?? 0) + 1);
     }
