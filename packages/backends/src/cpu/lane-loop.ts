@@ -19,12 +19,12 @@ import {
   type VectorType,
 } from "./code.ts";
 import type { Lowering } from "./lowering.ts";
-import { isLight, type Upcoming } from "./prefetch.ts";
+import { isLight, type Upcoming, upcomingRow } from "./prefetch.ts";
 import { cutIntoRuns, type Runs } from "./quotients.ts";
 import { readScalar, Scalars, scalarType, writeScalar } from "./scalars.ts";
 import { found, type Scope } from "./scope.ts";
 import type { Task } from "./tasks.ts";
-import { COMBINE, identityOf, readVariable, variablesIn } from "./values.ts";
+import { COMBINE, identityOf, readVariable } from "./values.ts";
 import { storeVector, writeVector } from "./vector-stores.ts";
 import { type Turn, Vectors } from "./vectors.ts";
 
@@ -161,13 +161,9 @@ class LaneLoop {
     };
     // Both turns add to what comes before the loop, so they share its names.
     const [whole, last] = [scope.beside(), scope.beside()];
-    for (const { access, next } of inRuns ? [] : this.upcoming) {
-      if (!variablesIn(access.indices).every((variable) => scope.frame.homes.get(variable)?.kind === "name")) continue;
-      const row = scope.declare(
-        `${access.buffer.name}_soon`,
-        offset(turn.before.address(access), next ? count : integer(0)),
-      );
-      whole.add({ kind: "effect", op: "prefetch", operands: [offset(row, at)] });
+    for (const upcoming of inRuns ? [] : this.upcoming) {
+      const row = upcomingRow(scope, upcoming, count);
+      if (row) whole.add({ kind: "effect", op: "prefetch", operands: [offset(row, at)] });
     }
     this.lowerTurn(whole, turn, this.tasks);
     const live = last.declare("live", apply("firstLanes", "vbool", minus(count, at)));

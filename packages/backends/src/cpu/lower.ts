@@ -7,7 +7,7 @@ import { Layouts } from "./layouts.ts";
 import { Lowering, type Scratch } from "./lowering.ts";
 import type { Machine } from "./machine.ts";
 import { type Nest, NestBuilder, storedAxes } from "./nests.ts";
-import { upcomingAccesses } from "./prefetch.ts";
+import { gatheredRows, upcomingAccesses } from "./prefetch.ts";
 import { prepare } from "./prepare.ts";
 import { Ranges } from "./ranges.ts";
 import { lowerDot, lowerSort, lowerTranspose } from "./routines.ts";
@@ -105,7 +105,16 @@ function lowerNests(lowering: Lowering, scope: Scope, nests: readonly Nest[]): v
       const { count } = scope.placement(nest.axis);
       scope.repeat(`${nest.axis.name}_at`, count, 1, (inner, at) => {
         inner.moveTo(nest.axis, nest.reverse ? inner.declare("backwards", minus(minus(count, integer(1)), at)) : at);
-        lowerNests(lowering, inner, nest.body);
+        const [only, ...others] = nest.body;
+        if (only.kind !== "lanes" || others.length > 0) return lowerNests(lowering, inner, nest.body);
+        const gathered = gatheredRows(only, nest.axis, lowering.layouts);
+        lowerLanes(
+          lowering,
+          inner,
+          only.axis,
+          only.tasks,
+          gathered.length > 0 ? gathered : upcomingAccesses(only, nest.body, lowering.layouts),
+        );
       });
     }
   }

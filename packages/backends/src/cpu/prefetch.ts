@@ -1,13 +1,16 @@
 /**
- * Overlaps memory with arithmetic where a row takes several passes. A pass that does much arithmetic leaves memory
- * idle, so it fetches the row that a later pass will store, and the next row of what an earlier pass loaded.
+ * Overlaps memory with arithmetic where a row takes several passes. A pass that does much arithmetic, or reads only
+ * what is in the cache, fetches the row that a later pass will store and the next row of what an earlier one loaded.
  */
 
-import { type Access, type Axis, valuesOf, visitValues } from "@einkorn/compiler";
+import { type Access, type Axis, accessPattern, type Variable, valuesOf, visitValues } from "@einkorn/compiler";
+import { type Expression, integer, least, minus, offset, plus } from "./code.ts";
 import type { Layouts } from "./layouts.ts";
 import type { Nest } from "./nests.ts";
+import { Scalars } from "./scalars.ts";
+import type { Scope } from "./scope.ts";
 import type { Task } from "./tasks.ts";
-import { loadsIn, variablesIn } from "./values.ts";
+import { loadsIn, targetsOf, variablesIn } from "./values.ts";
 
 /** A turn with more operations than this takes longer than an addition's latency, or a load from the last cache. */
 const LIGHT_OPERATIONS = 8;
@@ -47,12 +50,30 @@ export interface Upcoming {
   readonly access: Access;
   /** Whether it is what follows the access in memory that will be needed. */
   readonly next: boolean;
+  /** If given, it is the access some lanes further along this axis that will be needed. */
+  readonly further?: Axis;
+}
+
+/** How many rows ahead gathered rows are fetched. */
+const ROWS_AHEAD = 2;
+
+/** Rows that are picked by data, and those that go with them, in a loop over `rows` that has only this pass. */
+export function gatheredRows(pass: Nest & { kind: "lanes" }, rows: Axis, layouts: Layouts): Upcoming[] {
+  const statements = pass.tasks.map((task) => task.statement);
+  const stores = statements.flatMap((each) => (each.kind === "store" ? each.access : []));
+  const accesses = [...stores, ...loadsIn(statements.flatMap(valuesOf))].filter(
+    (access) => layouts.isContiguous(access, pass.axis) && accessPattern(access, rows) !== "uniform",
+  );
+  const written = statements.flatMap(targetsOf);
+  const isReady = (access: Access): boolean => variablesIn(access.indices).every((each) => !written.includes(each));
+  if (!accesses.some((access) => accessPattern(access, rows) === "gathered") || !accesses.every(isReady)) return [];
+  return accesses.slice(0, MOST_STREAMS).map((access) => ({ access, next: false, further: rows }));
 }
 
 /** What a loop over vectors should fetch for the others in its body. */
 export function upcomingAccesses(pass: Nest & { kind: "lanes" }, body: readonly Nest[], layouts: Layouts): Upcoming[] {
   const { axis } = pass;
-  if (isLight(pass.tasks, axis)) return pass.tasks.flatMap((task) => afterTransposition(task, axis, layouts));
+
   const statementsOf = (nests: readonly Nest[]): Task["statement"][] =>
     nests.flatMap((nest) =>
       nest.kind === "lanes" && nest.axis === axis ? nest.tasks.map((task) => task.statement) : [],
@@ -61,6 +82,10 @@ export function upcomingAccesses(pass: Nest & { kind: "lanes" }, body: readonly 
   const stored = statementsOf(body.slice(body.indexOf(pass) + 1)).flatMap((each) =>
     each.kind === "store" ? each.access : [],
   );
+  const own = statementsOf([pass]);
+  const isFresh = (access: Access): boolean => !loaded.some((earlier) => earlier.buffer === access.buffer);
+  const waits = own.some((each) => each.kind === "store") || loadsIn(own.flatMap(valuesOf)).some(isFresh);
+  if (waits && isLight(pass.tasks, axis)) return pass.tasks.flatMap((task) => afterTransposition(task, axis, layouts));
   const isPlain = ({ access }: Upcoming): boolean =>
     layouts.isContiguous(access, axis) &&
     loadsIn(access.indices).length === 0 &&
@@ -69,7 +94,9 @@ export function upcomingAccesses(pass: Nest & { kind: "lanes" }, body: readonly 
     ...loaded.map((access) => ({ access, next: true })),
     ...stored.map((access) => ({ access, next: false })),
   ];
-  return all.filter(isPlain).slice(0, MOST_STREAMS);
+  return all
+    .filter((each, at) => isPlain(each) && all.findIndex(({ access }) => access === each.access) === at)
+    .slice(0, MOST_STREAMS);
 }
 
 /** A transposition stores many short rows, too many for the processor to follow. The next tile continues them. */
@@ -77,4 +104,23 @@ function afterTransposition({ statement }: Task, axis: Axis, layouts: Layouts): 
   if (statement.kind !== "store" || !layouts.isContiguous(statement.access, axis)) return [];
   const turned = variablesIn([statement.value]).some((variable) => layouts.turned.has(variable));
   return turned && loadsIn(statement.access.indices).length === 0 ? [{ access: statement.access, next: true }] : [];
+}
+
+/** Where the row that is to be fetched starts, if all that its address needs is known here. Rows have `length`. */
+export function upcomingRow(
+  scope: Scope,
+  { access, next, further }: Upcoming,
+  length: Expression,
+): Expression | undefined {
+  const isKnown = (variable: Variable): boolean =>
+    scope.frame.homes.get(variable)?.kind === "name" || (further !== undefined && scope.frame.homes.has(variable));
+  if (!variablesIn(access.indices).every(isKnown)) return undefined;
+  const ahead = scope.beside();
+  if (further) {
+    const { at, count } = scope.placement(further);
+    ahead.moveTo(further, least(plus(at, integer(ROWS_AHEAD)), minus(count, integer(1))));
+  }
+  const row = new Scalars(ahead, access.indices).address(access);
+  scope.add(...ahead.code);
+  return scope.declare(`${access.buffer.name}_soon`, next ? offset(row, length) : row);
 }

@@ -10,10 +10,12 @@ import {
   elementOf,
   integer,
   isInteger,
+  less,
   offset,
   plus,
   pointee,
   splat,
+  times,
   truth,
   type VectorType,
   vectorOfDType,
@@ -45,6 +47,8 @@ export interface Turn {
 
 /** The low 32 bits of these follow from the low 32 bits of their operands. */
 const WRAPPING = new Set(["add", "sub", "mul", "neg", "and", "or", "xor", "not", "select"]);
+/** These are slow, and good to a few units in the last place, so their operands need be no better. */
+const INEXACT = new Set(["div", "sqrt", "rsqrt", "exp", "exp2", "expm1", "tanh", "sigmoid", "erf"]);
 const IOTA = apply("iota", "vi32");
 
 export class Vectors {
@@ -181,7 +185,10 @@ export class Vectors {
       if (this.isUniform(condition)) return apply("when", type, this.turn.before.held(condition), ifTrue, ifFalse);
       return apply(op, type, this.of(condition), ifTrue, ifFalse);
     }
-    if (!isIntegerType(operands[0].type)) return apply(op, type, ...operands.map((operand) => this.of(operand)));
+    if (!isIntegerType(operands[0].type)) {
+      const inexact = value.type === "f32" && INEXACT.has(op);
+      return apply(op, type, ...operands.map((operand) => (inexact ? this.roughly(operand) : this.of(operand))));
+    }
     const division = divisionAlong(value, this.turn.axis);
     const period = division && !this.turn.unaligned && periodOf(division, machine.lanes);
     if (period && division.remainder) {
@@ -202,6 +209,28 @@ export class Vectors {
     const width = small && shortShift && op !== "uniform" ? "vi32" : "vi64";
     const result = apply(op, isIntegerType(value.type) ? width : type, ...operands.map((each) => this.of(each, width)));
     return convert(type, result);
+  }
+
+  /** A quotient by a scalar as a product with its reciprocal, where that is a normal number. */
+  private roughly(value: Value): Expression {
+    if (value.kind !== "apply" || value.op !== "div" || this.shared.has(value)) return this.of(value);
+    const [dividend, divisor] = value.operands;
+    if (this.varies(divisor) || this.isUniform(dividend)) return this.of(value);
+    const float = (number: number): Expression => ({ kind: "literal", type: "f32", value: number });
+    const scalar = this.turn.before.held(divisor);
+    const size = apply("abs", "f32", scalar);
+    const inverse = this.hoist(value, "inverse", "divisor", () => apply("div", "f32", float(1), scalar));
+    const normal = this.hoist(value, "normal", "divisor", () =>
+      apply("and", "bool", less(float(2 ** -126), size), less(size, float(2 ** 126))),
+    );
+    const lanes = this.scope.hold("dividend", this.roughly(dividend));
+    return apply(
+      "when",
+      "vf32",
+      normal,
+      times(lanes, splat("vf32", inverse)),
+      apply("div", "vf32", lanes, splat("vf32", scalar)),
+    );
   }
 
   /** Whether a value is floats made integers and clamped, which 32 bits can do since they saturate too. */

@@ -63,13 +63,19 @@ struct ek_call {
     int blocks;
 };
 
-/* The programs of one launch, which threads take in small runs. */
+/* The programs that a thread starts with. It has the same ones in every call, so their data may be in its caches. */
 typedef struct {
-    ek_call *call;
-    int64_t programs, run;
+    _Alignas(64) int64_t next;
+    int64_t stop;
+} ek_share;
+
+/* One thread's view of a launch. It takes small runs of programs from its own share, and then from the others'. */
+typedef struct {
+    ek_share *shares;
+    int share_count, share, shares_left;
+    int64_t run;
     const char *fault;
     bool starved;
-    _Alignas(64) int64_t next;
 } ek_grid;
 
 typedef void ek_kernel(const void *arguments, ek_grid *grid);
@@ -97,9 +103,15 @@ bool ek_overlap(const einkorn_tensor *a, const einkorn_tensor *b);
 void ek_copy(ek_call *call, const einkorn_tensor *tensor, void *dense, bool back);
 
 static inline bool ek_take_programs(ek_grid *grid, int64_t *first, int64_t *stop) {
-    *first = __atomic_fetch_add(&grid->next, grid->run, __ATOMIC_RELAXED);
-    *stop = *first + grid->run < grid->programs ? *first + grid->run : grid->programs;
-    return *first < *stop;
+    for (; grid->shares_left > 0; grid->shares_left--, grid->share = (grid->share + 1) % grid->share_count) {
+        ek_share *const share = &grid->shares[grid->share];
+        *first = __atomic_fetch_add(&share->next, grid->run, __ATOMIC_RELAXED);
+        *stop = *first + grid->run < share->stop ? *first + grid->run : share->stop;
+        if (*first < *stop) return true;
+    }
+    return false;
 }
 
-static inline void ek_fail(ek_grid *grid, const char *message) { __atomic_store_n(&grid->fault, message, __ATOMIC_RELAXED); }
+static inline void ek_fail(ek_grid *grid, const char *message) {
+    if (!grid->fault) grid->fault = message;
+}

@@ -81,15 +81,22 @@ EK_INLINE void ek_store_boolean(uint8_t *at, vbool x) { ek_store_8(at, -x); }
 
 /* Some lanes. Memory is not touched under the others, which read as 0. */
 #define EK_EACH_BIT(bits) for (uint32_t rest = bits, lane; rest && (lane = (uint32_t)__builtin_ctz(rest), true); rest &= rest - 1)
-#define EK_GATHER(name, t, T, V, Offsets)                                                \
-    EK_INLINE V name(const T *base, Offsets offsets, vbool mask) {                       \
-        T some[EK_LANES] = {0};                                                          \
-        if (ek_all_lanes_vbool(mask)) {                                                  \
-            EK_UNROLL EK_EACH_LANE some[lane] = base[ek_extract_##Offsets(offsets, lane)]; \
-            return ek_load_##t(some);                                                    \
-        }                                                                                \
-        EK_EACH_BIT(ek_lane_bits(mask)) some[lane] = base[ek_extract_##Offsets(offsets, lane)]; \
-        return ek_load_##t(some);                                                        \
+/* Lanes outside the mask read what the first one inside does, which spares a branch for each. */
+#define EK_GATHER(name, t, T, V, Offsets, Offset)                                           \
+    EK_INLINE V name(const T *base, Offsets offsets, vbool mask) {                          \
+        const bool whole = ek_all_lanes_vbool(mask);                                        \
+        if (!whole) {                                                                       \
+            if (!ek_any_lanes_vbool(mask)) return (V){0};                                   \
+            const int64_t first = ek_extract_##Offsets(offsets, __builtin_ctz(ek_lane_bits(mask))); \
+            offsets = ek_select_##Offsets(mask, offsets, ek_splat_##Offsets(first));        \
+        }                                                                                   \
+        Offset at[EK_LANES];                                                                \
+        __builtin_memcpy(at, &offsets, sizeof at);                                          \
+        /* Offsets are read from memory sooner than they are taken out of a register. */    \
+        __asm__("" : "+m"(at));                                                             \
+        T some[EK_LANES];                                                                   \
+        EK_UNROLL EK_EACH_LANE some[lane] = base[at[lane]];                                 \
+        return whole ? ek_load_##t(some) : ek_select_##V(mask, ek_load_##t(some), (V){0});  \
     }
 #define EK_LANE_BY_LANE(t, T, V)                                                         \
     EK_INLINE V ek_load_masked_##t(const T *at, vbool mask) {                            \
@@ -103,8 +110,8 @@ EK_INLINE void ek_store_boolean(uint8_t *at, vbool x) { ek_store_8(at, -x); }
         ek_store_##t(ek_all_lanes_vbool(mask) ? at : all, x);                            \
         if (!ek_all_lanes_vbool(mask)) EK_EACH_BIT(ek_lane_bits(mask)) at[lane] = all[lane]; \
     }                                                                                    \
-    EK_GATHER(ek_gather_##t, t, T, V, vi32)                                              \
-    EK_GATHER(ek_gather_far_##t, t, T, V, vi64)
+    EK_GATHER(ek_gather_##t, t, T, V, vi32, int32_t)                                              \
+    EK_GATHER(ek_gather_far_##t, t, T, V, vi64, int64_t)
 #ifdef EK_HAS_MASKED_MEMORY
 #define EK_MASKED_32(t, T, V)                                                                                 \
     EK_INLINE V ek_load_masked_##t(const T *at, vbool mask) { return (V)ek_load_masked_32(at, mask); }        \
@@ -113,7 +120,7 @@ EK_INLINE void ek_store_boolean(uint8_t *at, vbool x) { ek_store_8(at, -x); }
         else ek_store_masked_32(at, (vi32)x, mask);                                                           \
     }                                                                                                         \
     EK_INLINE V ek_gather_##t(const T *base, vi32 offsets, vbool mask) { return (V)ek_gather_32(base, offsets, mask); } \
-    EK_GATHER(ek_gather_far_##t, t, T, V, vi64)
+    EK_GATHER(ek_gather_far_##t, t, T, V, vi64, int64_t)
 #else
 #define EK_MASKED_32 EK_LANE_BY_LANE
 #endif

@@ -9,7 +9,7 @@
 #define EK_JOIN(a, b) EK_JOINED(a, b)
 
 /* Up to so many ranks, each newcomer is inserted in its place. */
-enum { FEW_RANKS = 64 };
+enum { FEW_RANKS = 64, FEW_KEYS = 512 };
 
 EK_INLINE uint32_t below_i32(const int32_t *keys, int32_t bound) { return ek_lane_bits(ek_load_i32(keys) < bound); }
 EK_INLINE uint32_t below_i64(const int64_t *keys, int64_t bound) {
@@ -49,9 +49,49 @@ static void merge_sort(int64_t *order, int64_t *spare, int64_t count, const EK_S
     }
 }
 
+/*
+ * For few ranks of few keys, where a wrong guess at a branch costs more than the comparisons do. Each lane of a few
+ * vectors keeps the least key that it sees. Enough keys lie at or below the largest of those, and are ranked by counting.
+ */
+static inline bool rank_by_counting(int64_t *order, int64_t ranks, const int32_t *keys, int64_t count) {
+    const int64_t groups = (ranks + EK_LANES - 1) / EK_LANES, whole = count / EK_LANES;
+    if (ranks > FEW_RANKS / 4 || count > FEW_KEYS || whole < groups) return false;
+    vi32 largest = ek_splat_vi32(INT32_MIN);
+    for (int64_t group = 0; group < groups; group++) {
+        vi32 least = ek_splat_vi32(INT32_MAX);
+        for (int64_t at = group; at < whole; at += groups) least = ek_min_vi32(least, ek_load_i32(keys + at * EK_LANES));
+        largest = ek_max_vi32(largest, least);
+    }
+    const int32_t bound = (int32_t)ek_max_lanes_vi32(largest);
+    int32_t chosen[FEW_KEYS + EK_LANES], positions[FEW_KEYS], places[FEW_KEYS + EK_LANES];
+    int kept = 0;
+    for (int64_t first = 0; first < count; first += 64) {
+        uint64_t bits = 0;
+        for (int at = 0; at < 64 && first + at < count; at += EK_LANES) {
+            bits |= (uint64_t)ek_lane_bits(ek_load_i32(keys + first + at) <= bound) << at;
+        }
+        if (count - first < 64) bits &= ((uint64_t)1 << (count - first)) - 1;
+        for (; bits; bits &= bits - 1, kept++) chosen[kept] = keys[positions[kept] = (int32_t)first + __builtin_ctzll(bits)];
+    }
+    if (kept > 2 * FEW_RANKS) return false;
+    for (int first = 0; first < kept; first += 2 * EK_LANES) {
+        const vi32 low = ek_load_i32(chosen + first), high = ek_load_i32(chosen + first + EK_LANES);
+        vi32 below_low = {0}, below_high = {0}, lane = ek_iota() + first;
+        for (int other = 0; other < kept; other++, lane -= 1) {
+            const vi32 key = ek_splat_vi32(chosen[other]);
+            below_low -= (key < low) | ((key == low) & (lane > 0));
+            below_high -= (key < high) | ((key == high) & (lane > -EK_LANES));
+        }
+        ek_store_i32(places + first, below_low);
+        ek_store_i32(places + first + EK_LANES, below_high);
+    }
+    for (int at = 0; at < kept; at++) order[places[at]] = positions[at];
+    return true;
+}
+
 void EK_JOIN(ek_sort_, EK_TYPE)(int64_t *order, int64_t ranks, const EK_STORED *keys, int64_t count) {
     ranks = ek_min_i64(ranks, count);
-    if (ranks <= 0) return;
+    if (ranks <= 0 || (sizeof *keys == 4 && rank_by_counting(order, ranks, (const int32_t *)keys, count))) return;
     const int64_t room = ranks <= FEW_RANKS ? ranks : ek_min_i64(2 * ranks, count);
     for (int64_t at = 0; at < room; at++) order[at] = at;
     merge_sort(order, order + count, room, keys);

@@ -14,6 +14,7 @@
 #define RUNS_PER_THREAD 32
 /* A larger block is given back when the call ends. */
 #define LARGEST_KEPT ((int64_t)64 << 20)
+#define MOST_THREADS 512
 #define LINE 64
 
 typedef struct {
@@ -88,7 +89,7 @@ bool ek_scratch(ek_grid *grid, int count, const int64_t *bytes, void **parts) {
     for (int at = 0; at < count; at++) total += (bytes[at] + LINE - 1) / LINE * LINE;
     char *memory = total < 0 ? NULL : take_block(0, total);
     if (!memory) {
-        __atomic_store_n(&grid->starved, true, __ATOMIC_RELAXED);
+        grid->starved = true;
         return false;
     }
     for (int at = 0; at < count; memory += (bytes[at++] + LINE - 1) / LINE * LINE) parts[at] = memory;
@@ -103,25 +104,32 @@ int64_t ek_workers(void) {
 #endif
 }
 
-static void run_programs(ek_kernel *kernel, const void *arguments, ek_grid *grid) {
-    kernel(arguments, grid);
+static void run_programs(ek_kernel *kernel, const void *arguments, ek_grid *launch, int thread) {
+    ek_grid grid = {launch->shares, launch->share_count, thread, launch->share_count, launch->run, NULL, false};
+    kernel(arguments, &grid);
     trim_block(0);
+    if (grid.fault) __atomic_store_n(&launch->fault, grid.fault, __ATOMIC_RELAXED);
+    if (grid.starved) __atomic_store_n(&launch->starved, true, __ATOMIC_RELAXED);
 }
 
 bool ek_launch(ek_call *call, ek_kernel *kernel, const void *arguments, int64_t programs, double work) {
     if (programs <= 0) return true;
-    ek_grid grid = {.call = call, .programs = programs, .run = programs};
-    if (call->workers == 1 || programs == 1 || work < 2 * WORK_PER_THREAD) {
-        run_programs(kernel, arguments, &grid);
+    int threads = (int)(call->workers < programs ? call->workers : programs);
+    if (threads > MOST_THREADS) threads = MOST_THREADS;
+    if (work < threads * WORK_PER_THREAD) threads = work < WORK_PER_THREAD ? 1 : (int)(work / WORK_PER_THREAD);
+    ek_share shares[threads];
+    for (int at = 0; at < threads; at++) shares[at] = (ek_share){programs * at / threads, programs * (at + 1) / threads};
+    ek_grid launch = {.shares = shares, .share_count = threads, .run = programs};
+    if (threads == 1) {
+        run_programs(kernel, arguments, &launch, 0);
     } else {
-        /* The team is always whole, since OpenMP would end the threads that a smaller one left out. */
-        grid.run = 1 + (programs - 1) / (call->workers * RUNS_PER_THREAD);
 #ifdef _OPENMP
+        launch.run = 1 + (programs - 1) / (threads * RUNS_PER_THREAD);
+        /* The team is always whole, since OpenMP would end the threads that a smaller one left out. */
 #pragma omp parallel
-        if (omp_get_thread_num() < programs && omp_get_thread_num() * WORK_PER_THREAD < work)
+        if (omp_get_thread_num() < threads) run_programs(kernel, arguments, &launch, omp_get_thread_num());
 #endif
-            run_programs(kernel, arguments, &grid);
     }
-    if (grid.starved) return out_of_memory(call);
-    return !grid.fault || ek_stop(call, EINKORN_FAULT, grid.fault);
+    if (launch.starved) return out_of_memory(call);
+    return !launch.fault || ek_stop(call, EINKORN_FAULT, launch.fault);
 }
