@@ -9,6 +9,7 @@ import { isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
 import { dropUnused } from "./passes/drop-unused.ts";
 import { factorSums } from "./passes/factor-sums.ts";
 import { fillGaps } from "./passes/fill-gaps.ts";
+import { gatherScatters } from "./passes/gather-scatters.ts";
 import type { Pass, PassContext } from "./passes/pass.ts";
 import { protectIncoming } from "./passes/protect-incoming.ts";
 import { rescaleSums } from "./passes/rescale-sums.ts";
@@ -29,6 +30,7 @@ import type { Target } from "./target/target.ts";
 const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "drop-unused", pass: dropUnused, needed: true },
   { name: "scatter-by-key", pass: scatterByKey },
+  { name: "gather-scatters", pass: gatherScatters },
   { name: "store-orders", pass: storeOrders, needed: true },
   { name: "fill-gaps", pass: fillGaps },
   { name: "split-domains", pass: splitDomains },

@@ -28,7 +28,7 @@ export interface Grid {
   readonly persistent: boolean;
 }
 
-export function planGrid(schedule: Schedule, name: string, host: Host): Grid {
+export function planGrid(schedule: Schedule, host: Host): Grid {
   const { ragged, blocks, mostPrograms } = schedule;
   const indices = schedule.grid.filter((index) => index !== ragged?.owner);
   const tiles = (index: Index, extent: Expr): Expr =>

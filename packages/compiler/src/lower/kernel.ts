@@ -61,7 +61,7 @@ export function lowerKernel(
   machine: Machine,
 ): Kernel {
   const { host, padded } = machine;
-  const grid = planGrid(schedule, name, host);
+  const grid = planGrid(schedule, host);
   const band = schedule.band && host.define("band", schedule.band, 1);
   const lowering = new Lowering(machine, { ...schedule, band }, lowerHeavy);
   const program = lowering.variable("program", "index", []);

@@ -136,7 +136,10 @@ export function addTerms(
   const { node, index, body } = turn;
   const { target } = into;
   lowering.quote(node.label?.text, scope);
-  if (sides) return addProduct(lowering, turn, sides, into, scope, weights);
+  if (sides) {
+    addProduct(lowering, turn, sides, into, scope, weights);
+    return;
+  }
 
   const axis = scope.lookup(index)?.tile?.axis;
   let term = weights && isConstant(body, 1) ? weights : castTo(target.type, lowering.value(body, scope));

@@ -50,7 +50,10 @@ export class Host {
   /** Chooses between two ways when the call is made, or now if the condition is known. */
   branch(condition: Expr, ifTrue: () => void, ifFalse: () => void): void {
     const open = given(this.facts, condition);
-    if (open.kind === "constant") return (open.value ? ifTrue : ifFalse)();
+    if (open.kind === "constant") {
+      (open.value ? ifTrue : ifFalse)();
+      return;
+    }
     const value = this.value(open);
     this.add({
       kind: "branch",

@@ -11,6 +11,8 @@ export interface ScheduleContext extends PassContext {
   readonly partCounts: Set<Expr>;
   /** `false` where reductions may not be split further, and a count where a split has been chosen already. */
   readonly split?: false | Expr;
+  /** Whether to use the matrix unit, where that has been chosen already. */
+  readonly products?: boolean;
   /** Whether equations over different domains may share a kernel. */
   readonly nests: boolean;
   /** Schedules the equations that a group was rewritten into. */

@@ -2,6 +2,7 @@
 
 import {
   assignsOf,
+  type Check,
   type Equation,
   mapEquation,
   type Sequence,
@@ -9,7 +10,8 @@ import {
   tensorsWritten,
 } from "../equations/equation.ts";
 import { load } from "../expr/convert.ts";
-import { type Expr, isConstant } from "../expr/node.ts";
+import { and, lt } from "../expr/logic.ts";
+import { type Expr, hasHostRange, type Index, isConstant } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { rewriter } from "../expr/rewrite.ts";
 import type { ScheduleContext } from "./context.ts";
@@ -21,12 +23,27 @@ import { scheduleRows } from "./rows.ts";
 import { fusableReaders, scheduleSequence } from "./sequences.ts";
 import { scheduleSort } from "./sorts.ts";
 
+/** Checks that have a kernel to themselves run once for all values of an index that none of them depends on. */
+function withoutIdleIndices(checks: readonly Check[]): Check[] {
+  const idle = (index: Index): boolean =>
+    hasHostRange(index) &&
+    checks.every(
+      (check) => ![check.failed, ...check.domain].some((each) => each !== index && each.free.includes(index)),
+    );
+  return checks.map((check) => ({
+    ...check,
+    domain: check.domain.filter((index) => !idle(index)),
+    failed: and(check.failed, ...check.domain.filter(idle).map((index) => lt(index.lo, index.hi))),
+  }));
+}
+
 /** Gives what has to be stored first, or else launches the group. */
 function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): Cut | undefined {
   const [first] = equations;
   if (first.kind === "assign" && first.value.kind === "sort") return scheduleSort(first, first.value, context);
-  const group = groupOf(equations);
-  const product = findProduct(group);
+  const lone = equations.every((each) => each.kind === "check");
+  const group = groupOf(lone ? withoutIdleIndices(equations) : equations);
+  const product = context.products === false ? undefined : findProduct(group);
   return product ? scheduleProduct(group, product, context) : scheduleRows(group, context);
 }
 

@@ -3,6 +3,7 @@
 import { product } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf } from "../expr/bounds.ts";
 import { type Expr, hasHostRange, type Index, int, isHost } from "../expr/node.ts";
+import { tilesOf } from "./sizing.ts";
 
 const UNKNOWN_EXTENT = 4096;
 
@@ -12,6 +13,12 @@ export function likelyExtent(index: Index): Expr {
   if (hasHostRange(index) || isHost(own)) return own;
   const hull = hostRangeOf(index);
   return hull ? extentOf(hull) : int(UNKNOWN_EXTENT);
+}
+
+/** The mean length of runs that data cuts from one axis, and for any other index its likely extent. */
+export function typicalExtent(index: Index): Expr {
+  const owners = index.lo.readsData ? index.lo.free : [];
+  return owners.length === 0 ? likelyExtent(index) : tilesOf(likelyExtent(index), product(owners.map(likelyExtent)));
 }
 
 /** About how many points the indices have together. Ragged runs are taken to share out their axis. */

@@ -2,8 +2,8 @@
 
 import { DTYPES } from "@einkorn/spec";
 import { add, ceilPow2, max, min, mod } from "../expr/arithmetic.ts";
-import { and, eq, or } from "../expr/logic.ts";
-import { type Expr, int } from "../expr/node.ts";
+import { and, eq } from "../expr/logic.ts";
+import { bool, type Expr, int } from "../expr/node.ts";
 import type { GpuTarget } from "../target/target.ts";
 import type { BlockPolicy, NestedShape, ProductBlocks, ProductShape } from "./policy.ts";
 import { atMost, choose, clamp, floorPow2, over, type Size, tilesOf, times } from "./sizing.ts";
@@ -52,16 +52,22 @@ function product(
   );
   const area = times(rowBlock, columnBlock);
   const stageBytes = times(add(rowBlock, times(columnBlock, count)), depthBlock, bytes);
-  const stages = clamp(over(add(int(sharedMemoryBytes - 2048), times(area, -Math.max(2, bytes))), stageBytes), 1, 4);
+  // A program of four warps leaves room for a second one beside it.
+  const deepest = choose(and(eq(area, int(128 * 128)), bool(count === 1)), 3, 4);
+  const stages = clamp(
+    over(add(int(sharedMemoryBytes - 2048), times(area, -Math.max(1, bytes / 2))), stageBytes),
+    1,
+    deepest,
+  );
   const large = atMost(128 * 128 + 1, times(area, count * Math.max(1, bytes / 2)));
   return {
     rows: rowBlock,
     columns: columnBlock,
     depth: depthBlock,
-    warps: choose(or(large, atMost(128 * 128, area)), 8, 4),
+    warps: choose(large, 8, 4),
     stages,
     band: int(8),
-    mostPrograms: choose(atMost(128 * 128, area), multiprocessors, 2 ** 30),
+    mostPrograms: choose(large, multiprocessors, 2 ** 30),
   };
 }
 
@@ -80,7 +86,7 @@ function nested(
     add(int(target.sharedMemoryBytes - 8192), times(rowBlock, stepBytes, -1)),
     times(depthBlock, stepBytes),
   );
-  const stages = clamp(room, 1, choose(atMost(128, depthBlock), computed ? 3 : 2, 3));
+  const stages = clamp(room, 1, computed ? 5 : choose(atMost(128, depthBlock), 2, 3));
   const band = triangular ? clamp(over(target.l2Bytes / 3, times(depth, stepBytes)), 1, 64) : undefined;
   return {
     rows: rowBlock,
@@ -95,8 +101,8 @@ function nested(
 
 export function gpuBlocks(target: GpuTarget): BlockPolicy {
   const { multiprocessors } = target;
-  const splits = (programs: Expr, wanted: number, most: Expr): Expr =>
-    choose(atMost(wanted / 2, programs), 1, floorPow2(min(over(wanted, programs), min(most, int(128)))));
+  const splits = (programs: Expr, enough: number, wanted: number, most: Expr): Expr =>
+    choose(atMost(enough, programs), 1, floorPow2(min(over(wanted, programs), min(most, int(256)))));
   return {
     cover,
     elements: (kind) => ({ map: 2048, transpose: 4096, whole: 2048, reduce: 4096, state: 1024 })[kind],
@@ -105,9 +111,11 @@ export function gpuBlocks(target: GpuTarget): BlockPolicy {
     programs: () => int(2 * multiprocessors),
     warps: (elements, kind) => clamp(over(elements, 32 * (kind === "map" || kind === "state" ? 8 : 16)), 1, 16),
     splitRows: (rows, length) =>
-      splits(rows, 2 * multiprocessors, choose(atMost(length, 16384), 1, over(length, 4096))),
-    splitProducts: (tiles, depth, isNested) =>
-      splits(tiles, (isNested ? 2 : 1) * multiprocessors, over(depth, isNested ? 256 : 1024)),
+      splits(rows, 2 * multiprocessors, 8 * multiprocessors, choose(atMost(length, 16384), 1, over(length, 4096))),
+    splitProducts: (tiles, depth, waits) =>
+      waits
+        ? splits(tiles, 2 * multiprocessors, 4 * multiprocessors, over(depth, 512))
+        : splits(tiles, multiprocessors / 2, multiprocessors, over(depth, 1024)),
     product: (shape) => product(target, shape),
     nested: (shape) => nested(target, shape),
     rereading: (rowBytes) => ({

@@ -60,8 +60,8 @@ export interface BlockPolicy {
   warps(elements: Expr, kind: TileKind): Expr;
   /** Into how many parts to split each of `rows` reductions of `length` elements. 1 is no split. */
   splitRows(rows: Expr, length: Expr, host: Host): Expr;
-  /** The same for a grid of `tiles` matrix products. */
-  splitProducts(tiles: Expr, depth: Expr, nested: boolean, host: Host): Expr;
+  /** The same for a grid of `tiles` matrix products. With `waits`, each step waits for an operand to be computed. */
+  splitProducts(tiles: Expr, depth: Expr, waits: boolean, host: Host): Expr;
   product(shape: ProductShape, host: Host): ProductBlocks;
   nested(shape: NestedShape, host: Host): ProductBlocks;
   /** Where long rows are read twice: how many programs may run if the second pass is to hit the cache. */

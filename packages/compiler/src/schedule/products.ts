@@ -1,7 +1,7 @@
 /** Schedules a group around a matrix product, and around the products that compute its operand. */
 
 import { DTYPES, type DType } from "@einkorn/spec";
-import { assignsOf, loadsOf } from "../equations/equation.ts";
+import { assignsOf, changeDomains, loadsOf } from "../equations/equation.ts";
 import { max, min, mod } from "../expr/arithmetic.ts";
 import { and, eq, or } from "../expr/logic.ts";
 import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
@@ -25,7 +25,7 @@ import type { ProductBlocks, ProductShape } from "./policy.ts";
 import { mergeIndices, operandsOf, type Product, sideOf } from "./product-axes.ts";
 import { gridAmong } from "./ragged.ts";
 import { applyCut, type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
-import { atMost, tilesOf, times } from "./sizing.ts";
+import { atMost, clamp, tilesOf, times } from "./sizing.ts";
 import { firstWave, splitWave } from "./split-reduction.ts";
 import { coveringBlock, defineBlock } from "./tile-blocks.ts";
 
@@ -158,16 +158,19 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
     );
   const unsplit = (): void => launch(group.equations, schedule, context);
 
-  const wave = firstWave(group, context).filter((node) => node.index === depth);
-  if (wave.length === 0 || context.split || (nested && nest.whole.size === 0)) return unsplit();
-  const tiles = times(...grid.map((index) => tilesOf(likelyExtent(index), blocks.get(index) ?? 1)));
-  const count = host.defineConstant("PARTS", policy.splitProducts(tiles, shape.depth, nested, host));
-  context.note(`With few tiles, the sum over ${describe(depth)} is split across programs, and the parts are merged.`);
-  host.branch(
-    atMost(2, count),
-    () => splitWave(group, wave, { count, unit: blocks.get(depth) as Expr, tiled: [row, column] }, context),
-    unsplit,
-  );
+  const wave = firstWave(group, context).filter((node) => node.index === depth || node === found.around[0]);
+  if (wave.length === 0 || context.split || (nested && nest.whole.size === 0)) {
+    unsplit();
+    return;
+  }
+  const { index } = wave[0];
+  const tiles = times(...grid.map((each) => tilesOf(likelyExtent(each), blocks.get(each) ?? 1)));
+  const length = index === depth ? shape.depth : times(likelyExtent(index), shape.depth);
+  const parts = policy.splitProducts(tiles, length, nested || shape.computed, host);
+  const count = host.defineConstant("PARTS", index === depth ? parts : clamp(parts, 1, likelyExtent(index)));
+  context.note(`With few tiles, the sum over ${describe(index)} is split across programs, and the parts are merged.`);
+  const split = { count, unit: blocks.get(index) ?? int(1), tiled: [row, column] };
+  host.branch(atMost(2, count), () => splitWave(group, wave, split, context), unsplit);
 }
 
 function nestWith(group: Group, whole: readonly Index[]): Nest {
@@ -255,10 +258,30 @@ function obstacle(group: Group, found: Product, context: ScheduleContext): Cut |
   return blocker && cutAround(blocker, roots, group.domain);
 }
 
+/** Whether the right operand has to be decoded. For a single row that is most of the work, and needs no matrix unit. */
+function decodesColumns(group: Group, { node, row, column }: Product, context: ScheduleContext): boolean {
+  const decoded = operandsOf(node).some(
+    (operand) => names(operand, column) && operand.kind !== "load" && !operand.heavy,
+  );
+  return decoded && context.target.kind === "gpu" && !node.weight && hasHostRange(row) && group.domain.includes(column);
+}
+
 /** Gives what has to be stored first, or else launches the group. */
 export function scheduleProduct(group: Group, found: Product, context: ScheduleContext): Cut | undefined {
   const cut = obstacle(group, found, context);
   if (cut) return cut;
+  const side = decodesColumns(group, found, context) ? sideOf(group, found, found.row, found.column) : [];
+  if (side.length > 0 && context.products === undefined) {
+    const { equations } = changeDomains(group.domain, group.equations, (index) =>
+      side.includes(index) ? index.lo : undefined,
+    );
+    context.host.branch(
+      and(...side.map((index) => eq(likelyExtent(index), int(1)))),
+      () => context.schedule(equations, { ...context, products: false }),
+      () => context.schedule(group.equations, { ...context, products: true }),
+    );
+    return undefined;
+  }
   const { node, row, column } = found;
   const sides = [
     sideOf(group, found, row, column),

@@ -18,7 +18,7 @@ import { firstWave, splitWave } from "./split-reduction.ts";
 import { loneScan, splitScan } from "./split-scan.ts";
 import { crowdedScatter, splitScatter } from "./split-scatter.ts";
 import { chooseTileAxes, type TileAxes } from "./tile-axes.ts";
-import { chooseBlocks, coveringBlock } from "./tile-blocks.ts";
+import { chooseBlocks, coveringBlock, isShort } from "./tile-blocks.ts";
 
 const within = (inner: readonly Index[], outer: readonly Index[]): boolean =>
   inner.every((index) => outer.includes(index));
@@ -102,6 +102,8 @@ export function tileAxesOf(group: Group, context: ScheduleContext, never: readon
       never.includes(index) ||
       isOwner(index, group.domain) ||
       (context.partCounts.has(index.hi) && group.domain.includes(index)),
+    minor: (index) => context.partCounts.has(index.hi),
+    short: (index) => isShort(index, context),
     raggedRows: context.target.kind === "gpu",
   });
 }
@@ -135,7 +137,15 @@ function launchRows(
   );
   const loops = nest.loops.filter((index) => !whole.has(index));
   const cached = rereading && { warps: rereading.warps, mostPrograms: rereading.programs, rereads: true };
-  launch(group.equations, { grid: nest.grid, loops, blocks, whole, warps, stages: int(1), ...cached }, context);
+  // A grid that data bounds may be nearly empty, so a few programs loop over it.
+  const uncertain = nest.grid.some((index) => !hasHostRange(index))
+    ? times(context.policy.programs(context.host), 4)
+    : undefined;
+  launch(
+    group.equations,
+    { grid: nest.grid, loops, blocks, whole, warps, stages: int(1), mostPrograms: uncertain, ...cached },
+    context,
+  );
 }
 
 /** Gives what has to be stored first, or else launches the group. */
@@ -176,15 +186,20 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
     if (scan) {
       const count = partsFor(likelyExtent(scan.index));
       context.note(`With few rows, the scan along ${describe(scan.index)} is split across programs.`);
-      return host.branch(atMost(2, count), () => splitScan(group, scan, count, context), streamed);
+      host.branch(atMost(2, count), () => splitScan(group, scan, count, context), streamed);
+      return;
     }
     if (scatter) {
       const each = over(likelyPoints(group.domain), clamp(times(16, ...scatter.tensor.shape), 16384, 2 ** 40));
       const count = host.define("copies", clamp(each, 1, policy.programs(host)), 1);
       context.note(`Where ${scatter.tensor.name} is small, parts of the scatter add to copies of their own.`);
-      return host.branch(atMost(2, count), () => splitScatter(group, scatter, count, context), streamed);
+      host.branch(atMost(2, count), () => splitScatter(group, scatter, count, context), streamed);
+      return;
     }
-    if (wave.length === 0) return streamed();
+    if (wave.length === 0) {
+      streamed();
+      return;
+    }
     const { index } = wave[0];
     const inner = occurrencesOf(wave)
       .filter(({ node, around }) => around.length > 0 && node.free.includes(index))

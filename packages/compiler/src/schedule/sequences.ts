@@ -19,7 +19,7 @@ import type { ScheduleContext } from "./context.ts";
 import { launch } from "./launch.ts";
 import { atMost } from "./sizing.ts";
 import { chooseTileAxes } from "./tile-axes.ts";
-import { chooseBlocks, coveringBlock } from "./tile-blocks.ts";
+import { chooseBlocks, coveringBlock, isShort } from "./tile-blocks.ts";
 
 const memberOf = (sequence: Sequence, read: Load): Assign | undefined =>
   sequence.members.find((member) => member.tensor === read.tensor);
@@ -100,6 +100,8 @@ function launchSequence(
   const axes = chooseTileAxes(all, domain, {
     forced: carried ?? [],
     never: (index) => times.includes(index),
+    minor: () => false,
+    short: (index) => isShort(index, context),
     raggedRows: false,
   });
   const whole = new Set(carried);
@@ -127,7 +129,8 @@ export function scheduleSequence(
   );
   if (!readers || carried.length > 2) {
     context.note(`The recurrence ${names} reads more than its last step, so it is kept in memory.`);
-    return stored();
+    stored();
+    return;
   }
   context.note(
     `The recurrence ${names} is a loop over ${describe(sequence.times[0].index)} that keeps its state on the chip.`,

@@ -4,15 +4,16 @@ import { type Assign, definition } from "../equations/equation.ts";
 import { largestKey } from "../equations/order.ts";
 import { add, floordiv, min, mod, mul } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
-import { eq, le, lt, select } from "../expr/logic.ts";
-import { bool, type Expr, type Index, indexOver, int, newTensor, type Sort } from "../expr/node.ts";
+import { lt, select } from "../expr/logic.ts";
+import { type Expr, type Index, indexOver, int, newTensor, type Sort } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
-import { reduce, sort, substitution } from "../expr/rewrite.ts";
+import { sort, substitution } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import { scratchOver } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { launch } from "./launch.ts";
+import { mergeRuns } from "./merge-runs.ts";
 import { gridAmong } from "./ragged.ts";
 import { type Cut, cutAround } from "./redundancy.ts";
 import { atMost, clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
@@ -20,6 +21,8 @@ import { coveringBlock, defineBlock } from "./tile-blocks.ts";
 
 /** The most keys that one program of a GPU sorts. */
 const RUN = 4096;
+/** Runs that are merged afterwards are shorter, so that more programs share the sorting. */
+const SHORT_RUN = 2048;
 
 function launchSort(equation: Assign, node: Sort, longest: number, context: ScheduleContext): void {
   const { policy, target } = context;
@@ -59,18 +62,19 @@ function sortRuns(
   equation: Assign,
   node: Sort,
   depth: Expr,
+  length: number,
   context: ScheduleContext,
 ): { runs: Index; at: (run: Expr, rank: Expr) => Expr } {
   const rows = equation.domain.filter((index) => index !== node.rank);
   const runs = indexOver(
     int(0),
-    context.host.define("runs", tilesOf(likelyExtent(node.index), RUN)),
+    context.host.define("runs", tilesOf(likelyExtent(node.index), length)),
     [...rows, node.index],
     "run",
   );
   const rank = indexOver(int(0), depth, [...rows, runs, node.index], "rank");
-  const offset = indexOver(int(0), int(RUN), [...rows, runs, rank], describe(node.index));
-  const start = add(node.index.lo, mul(runs, int(RUN)));
+  const offset = indexOver(int(0), int(length), [...rows, runs, rank], describe(node.index));
+  const start = add(node.index.lo, mul(runs, int(length)));
   const key = keyAt(node, add(start, offset));
   const { tensor, at } = scratchOver("sorted_runs", "i32", [...rows, runs, rank]);
   const sorted = sort(offset, key, rank, node.narrow);
@@ -78,7 +82,7 @@ function sortRuns(
   launchSort(
     { ...definition(tensor, [...rows, runs, rank], sorted, equation.text), indices: at },
     sorted,
-    RUN,
+    length,
     context,
   );
   return {
@@ -99,7 +103,7 @@ function keyAt(node: Sort, position: Expr): Expr {
 /** The first ranks of the row are among the first ranks of its runs. */
 function sortCandidates(equation: Assign, node: Sort, context: ScheduleContext): void {
   const rank = node.rank as Index;
-  const { runs, at } = sortRuns(equation, node, rank.hi, context);
+  const { runs, at } = sortRuns(equation, node, rank.hi, RUN, context);
   const candidate = indexOver(int(0), mul(runs.hi, rank.hi), equation.domain, "candidate");
   const position = (place: Expr): Expr => at(floordiv(place, rank.hi), mod(place, rank.hi));
   const sorted = sort(candidate, keyAt(node, position(candidate)), rank, node.narrow);
@@ -109,40 +113,30 @@ function sortCandidates(equation: Assign, node: Sort, context: ScheduleContext):
   context.schedule([{ ...equation, value: position(load(tensor, equation.indices)) }], context);
 }
 
-/** An element's rank is the number of elements before it in each sorted run, which a binary search finds. */
-function mergeRuns(equation: Assign, node: Sort, context: ScheduleContext): void {
+function sortAndMerge(equation: Assign, node: Sort, context: ScheduleContext): void {
   const rank = node.rank as Index;
-  const { runs, at } = sortRuns(equation, node, int(RUN), context);
+  const { runs, at } = sortRuns(equation, node, int(SHORT_RUN), SHORT_RUN, context);
   const rows = equation.domain.filter((index) => index !== rank);
-  const place = indexOver(int(0), int(RUN), [...rows, runs], "place");
-  const dtype = node.narrow ? "i32" : "i64";
-  const keys = scratchOver("sorted_keys", dtype, [...rows, runs, place]);
-  const other = indexOver(int(0), runs.hi, [...rows, runs, place], "other");
-  const own = load(keys.tensor, keys.at);
-  const precedes = (at: Expr): Expr => {
-    const key = load(keys.tensor, [...keys.at.slice(0, -2), other, at]);
-    return select(lt(other, runs), le(key, own), lt(key, own));
+  const place = indexOver(int(0), mul(runs.hi, int(SHORT_RUN)), rows, "place");
+  const position = at(floordiv(place, int(SHORT_RUN)), mod(place, int(SHORT_RUN)));
+  const [keys, positions] = [
+    scratchOver("sorted_keys", node.narrow ? "i32" : "i64", [...rows, place]),
+    scratchOver("positions", "i64", [...rows, place]),
+  ];
+  const store = ({ tensor, at: indices }: typeof keys, value: Expr): Assign => ({
+    ...definition(tensor, [...rows, place], value),
+    indices,
+  });
+  context.schedule([store(keys, keyAt(node, position)), store(positions, position)], context);
+  const sorted = {
+    keys: keys.tensor,
+    positions: positions.tensor,
+    rows,
+    row: keys.at.slice(0, -1),
+    place,
+    length: SHORT_RUN,
   };
-  let count: Expr = int(0);
-  for (const step of [...Array.from({ length: Math.log2(RUN) }, (_, bit) => RUN >> (bit + 1)), 1]) {
-    count = add(count, select(precedes(add(count, int(step - 1))), int(step), int(0)));
-  }
-  const final = reduce("sum", other, bool(true), select(eq(other, runs), place, count));
-  const domain = [...rows, runs, place];
-  context.schedule(
-    [
-      { ...definition(keys.tensor, domain, keyAt(node, at(runs, place))), indices: keys.at },
-      {
-        ...equation,
-        domain,
-        indices: [...equation.indices.slice(0, -1), final],
-        guard: lt(final, rank.hi),
-        value: at(runs, place),
-        scatters: true,
-      },
-    ],
-    { ...context, split: false },
-  );
+  mergeRuns(sorted, equation, rank.hi, context);
 }
 
 /** Gives what has to be stored first, or else launches the sort. */
@@ -162,7 +156,7 @@ export function scheduleSort(equation: Assign, node: Sort, context: ScheduleCont
       host.branch(
         few,
         () => sortCandidates(equation, node, context),
-        () => mergeRuns(equation, node, context),
+        () => sortAndMerge(equation, node, context),
       );
     host.branch(atMost(length, RUN), () => launchSort(equation, node, RUN, context), long);
   }

@@ -71,9 +71,12 @@ export function splitWave(
   const loads = new Map<Expr, Expr>();
   const stored = (node: Reduction): Expr => {
     const value = labelled(reduce(node.op, index, and(node.filter, inRun), node.body, node.weight), node.label);
-    const indices = [part, ...rows, ...namedBy([node]).filter((each) => !rows.includes(each))];
+    const own = [...rows, ...namedBy([node]).filter((each) => !rows.includes(each))];
+    // The merge reads along the domain's last index if the part has it, and else along the parts.
+    const indices = own.includes(group.domain.at(-1) as Index) ? [part, ...own] : [...own, part];
     const { tensor, at } = scratchOver(`${node.label?.name ?? node.op}_parts`, node.type, indices);
-    if (!loads.has(value)) partials.push({ ...definition(tensor, indices, value, node.label?.text), indices: at });
+    if (!loads.has(value))
+      partials.push({ ...definition(tensor, [part, ...own], value, node.label?.text), indices: at });
     loads.set(value, loads.get(value) ?? load(tensor, at));
     return loads.get(value) as Expr;
   };

@@ -3,7 +3,7 @@
 import { assignsOf, type Equation, exprsOf, loadsOf } from "../equations/equation.ts";
 import type { Expr, Index } from "../expr/node.ts";
 import { polynomialOf } from "../expr/polynomial.ts";
-import { literalExtent, namedIndices, occurrencesOf } from "../expr/structure.ts";
+import { namedIndices, occurrencesOf } from "../expr/structure.ts";
 
 const MOST_AXES = 3;
 
@@ -12,6 +12,8 @@ export interface TileAxes {
   readonly lanes: readonly Index[];
   /** Those that make a tile big enough where the lanes are few, nearest in memory first. */
   readonly fillers: readonly Index[];
+  /** The fillers along which a load inside a reduction is the same, and so is loaded once for several rows. */
+  readonly sharing: readonly Index[];
   /** The sets of indices that meet in one value. */
   readonly nests: readonly (readonly Index[])[];
 }
@@ -29,12 +31,14 @@ function steppers(subscript: Expr): Index[] {
 }
 
 /** The accesses that touch the most memory: no other one runs over more indices. */
-function widestAccesses(equations: readonly Equation[]): (readonly Expr[])[] {
+function widestAccesses(equations: readonly Equation[], minor: (index: Index) => boolean): (readonly Expr[])[] {
   const accesses = [
     ...assignsOf(equations).map((each) => each.indices),
     ...loadsOf(equations).map((each) => each.args),
   ];
-  const spans = accesses.map((subscripts) => new Set(subscripts.flatMap((subscript) => subscript.free)));
+  const spans = accesses.map(
+    (subscripts) => new Set(subscripts.flatMap((subscript) => subscript.free).filter((index) => !minor(index))),
+  );
   const distinct = [
     ...new Map(
       spans.map((span) => [
@@ -55,11 +59,19 @@ function widestAccesses(equations: readonly Equation[]): (readonly Expr[])[] {
 export function chooseTileAxes(
   equations: readonly Equation[],
   domain: readonly Index[],
-  options: { forced: readonly Index[]; never: (index: Index) => boolean; raggedRows: boolean },
+  options: {
+    forced: readonly Index[];
+    never: (index: Index) => boolean;
+    /** An index with few values, which does not make an access wide. */
+    minor: (index: Index) => boolean;
+    /** An index whose extent is short enough to be compiled in. */
+    short: (index: Index) => boolean;
+    raggedRows: boolean;
+  },
 ): TileAxes {
   const occurrences = occurrencesOf(equations.flatMap(exprsOf));
   const nests = [domain, ...occurrences.map(({ node }) => [...node.free, node.index])];
-  const accesses = widestAccesses(equations);
+  const accesses = widestAccesses(equations, options.minor);
   // An index that slides a window along an index of the domain is better looped over.
   const slides = (index: Index): boolean =>
     !domain.includes(index) &&
@@ -94,11 +106,18 @@ export function chooseTileAxes(
     ];
     for (const index of indices.filter((each) => allowed(each) && !tiled.includes(each))) {
       const own = indices.filter((each) => tiled.includes(each));
-      if (own.length >= 2 && (own.length >= MOST_AXES || own.some((each) => literalExtent(each) === undefined))) break;
+      if (own.length >= 2 && (own.length >= MOST_AXES || !own.some(options.short))) break;
       const bounds = owns(index);
       if (bounds.length > 0 && !(options.raggedRows && bounds.every((each) => lanes.includes(each)))) continue;
       if (fitsNests(index)) tiled.push(index);
     }
   }
-  return { lanes, fillers: tiled.filter((index) => !lanes.includes(index)), nests };
+  const fillers = tiled.filter((index) => !lanes.includes(index));
+  const streamed = loadsOf(equations).filter((each) =>
+    lanes.some((index) => !domain.includes(index) && each.free.includes(index)),
+  );
+  const sharing = fillers.filter(
+    (index) => domain.includes(index) && streamed.some((each) => !each.free.includes(index)),
+  );
+  return { lanes, fillers, sharing, nests };
 }

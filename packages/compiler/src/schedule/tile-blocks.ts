@@ -1,21 +1,21 @@
 /** Shares out a tile's elements among its axes, for kernels with no matrix product. */
 
-import { max, min, product } from "../expr/arithmetic.ts";
-import { type Expr, hasHostRange, type Index, int, nodesOf } from "../expr/node.ts";
+import { ceilPow2, max, min, product } from "../expr/arithmetic.ts";
+import { type Expr, type Index, int, nodesOf } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import type { ScheduleContext } from "./context.ts";
-import { likelyExtent, likelyPoints } from "./extents.ts";
+import { likelyExtent, likelyPoints, typicalExtent } from "./extents.ts";
 import type { TileKind } from "./policy.ts";
 import { clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
 import type { TileAxes } from "./tile-axes.ts";
 
-/** The block that covers an index. An extent that is compiled in anyway gets a snug one. */
-export function coveringBlock(index: Index, { policy, host }: ScheduleContext): Expr {
-  const extent = likelyExtent(index);
-  return policy.cover(
-    extent,
-    nodesOf([extent]).every((expr) => expr.kind !== "symbol" || host.constants.has(expr.name)),
-  );
+/** Whether an index's extent is a number, or is compiled in as one. */
+export function isShort(index: Index, { host }: ScheduleContext): boolean {
+  return nodesOf([likelyExtent(index)]).every((expr) => expr.kind !== "symbol" || host.constants.has(expr.name));
+}
+
+export function coveringBlock(index: Index, context: ScheduleContext): Expr {
+  return context.policy.cover(likelyExtent(index), isShort(index, context));
 }
 
 export function defineBlock(index: Index, block: Expr, context: ScheduleContext): Expr {
@@ -23,7 +23,7 @@ export function defineBlock(index: Index, block: Expr, context: ScheduleContext)
 }
 
 export function chooseBlocks(
-  { lanes, fillers, nests }: TileAxes,
+  { lanes, fillers, sharing, nests }: TileAxes,
   layout: { grid: readonly Index[]; whole: ReadonlySet<Index>; kind: TileKind; elements?: number },
   context: ScheduleContext,
 ): { blocks: Map<Index, Expr>; warps: Expr } {
@@ -39,7 +39,8 @@ export function chooseBlocks(
   const chosen = new Map<Index, Expr>();
   const sizeOf = (nest: readonly Index[]): Expr =>
     product([...new Set(nest)].flatMap((index) => chosen.get(index) ?? []));
-  const down = (value: Expr): Expr => (target.kind === "gpu" ? floorPow2(value) : value);
+  const legal = (value: Expr): Expr => (target.kind === "gpu" ? floorPow2(value) : value);
+  const meet = (a: Index, b: Index): boolean => nests.some((nest) => nest.includes(a) && nest.includes(b));
 
   for (const index of new Set([...whole, ...lanes, ...fillers])) {
     let block =
@@ -52,20 +53,21 @@ export function chooseBlocks(
         .map(sizeOf)
         .reduce(max, int(1));
       // Contiguous runs leave room for the other axis of a transposition, and for the rows of a reduction down columns.
-      const reducesAcross =
-        lanes.includes(index) &&
-        grid.includes(index) &&
-        fillers.some(
-          (other) => !grid.includes(other) && nests.some((nest) => nest.includes(other) && nest.includes(index)),
-        );
-      const share =
-        crossed[0] === index
-          ? 2 ** Math.floor(Math.log2(budget) / 2)
-          : reducesAcross && target.kind === "gpu"
-            ? budget / 32
-            : budget;
-      const shortRuns = !hasHostRange(index) && index.lo.readsData && target.kind === "gpu" ? 256 : share;
-      block = min(block, clamp(over(budget, others), 1, Math.min(share, shortRuns)));
+      const down =
+        lanes.includes(index) && grid.includes(index)
+          ? fillers.find((other) => !grid.includes(other) && meet(index, other))
+          : undefined;
+      const height = down && target.kind === "gpu" ? clamp(floorPow2(typicalExtent(down)), 1, 32) : 1;
+      const share = crossed[0] === index ? int(2 ** Math.floor(Math.log2(budget) / 2)) : over(budget, height);
+      // Short runs of data fill a tile poorly, so a few of them share a small one.
+      const runs = target.kind === "gpu" ? lanes.find((each) => each.lo.readsData && meet(index, each)) : undefined;
+      const room = runs ? clamp(times(ceilPow2(typicalExtent(runs)), 16), 512, budget) : int(budget);
+      if (index.lo.readsData && target.kind === "gpu")
+        block = clamp(times(ceilPow2(typicalExtent(index)), index === runs ? 4 : 1), index === runs ? 32 : 1, budget);
+      block = min(
+        block,
+        min(share, clamp(over(room, others), kind === "reduce" && sharing.includes(index) ? 4 : 1, budget)),
+      );
       if (grid.includes(index)) {
         const rest = grid.filter((other) => other !== index);
         const programs = times(
@@ -74,8 +76,9 @@ export function chooseBlocks(
             chosen.has(other) ? tilesOf(likelyExtent(other), chosen.get(other) as Expr) : [],
           ),
         );
-        const spread = down(over(times(likelyExtent(index), programs), policy.programs(host)));
         const alone = rest.length === 0 && nests[0].length > 1;
+        const wanted = alone && target.kind === "cpu" ? host.workers() : policy.programs(host);
+        const spread = legal(over(times(likelyExtent(index), programs), wanted));
         const least = lanes.includes(index) ? policy.shortestRun * (kind === "map" && !alone ? 16 : 1) : 1;
         block = min(block, max(target.kind === "gpu" ? spread : times(tilesOf(spread, least), least), int(least)));
       }

@@ -1,0 +1,109 @@
+/**
+ * Turns a scatter that adds whole rows into a gather, so that each row of the target is written once, with no atomics.
+ *
+ *   y[r, d] = 0                          order = argsort(ids);  starts = running count of ids
+ *   y[ids[s], d] += x[s, d]         →    y[r, d] = sum(x[order[p], d] for p in range(starts[r], starts[r + 1]))
+ */
+
+import {
+  type Assign,
+  definition,
+  domainOf,
+  type Equation,
+  tensorsRead,
+  tensorsWritten,
+} from "../equations/equation.ts";
+import { largestKey } from "../equations/order.ts";
+import { add, max, min } from "../expr/arithmetic.ts";
+import { extentOf } from "../expr/bounds.ts";
+import { convert, load } from "../expr/convert.ts";
+import { and, le, select, withinAxis } from "../expr/logic.ts";
+import {
+  bool,
+  type Expr,
+  hasHostRange,
+  type Index,
+  indexOver,
+  int,
+  isConstant,
+  labelled,
+  newTensor,
+} from "../expr/node.ts";
+import { reduce, sort, substitution } from "../expr/rewrite.ts";
+import type { Pass } from "./pass.ts";
+
+/** The axis whose subscript is a key, and the one index that the key varies with. Every other axis is run over whole. */
+function keyOf({ domain, indices, guard, tensor, value, op }: Assign): { axis: number; source: Index } | undefined {
+  const axis = indices.findIndex((subscript) => subscript.readsData);
+  const [source, ...others] = indices[axis]?.free ?? [];
+  const rest = indices.filter((_, at) => at !== axis);
+  const whole = indices.every(
+    (each, at) => at === axis || (each.kind === "index" && isConstant(each.lo, 0n) && each.hi === tensor.shape[at]),
+  );
+  const plain =
+    op === "sum" &&
+    !value.heavy &&
+    others.length === 0 &&
+    guard.free.every((index) => index === source) &&
+    domain.every(hasHostRange);
+  const rows =
+    axis < indices.length - 1 && new Set([source, ...rest]).size === domain.length && rest.length + 1 === domain.length;
+  return source && whole && plain && rows ? { axis, source } : undefined;
+}
+
+function gather(start: Assign, write: Assign, { axis, source }: { axis: number; source: Index }): Equation[] {
+  const { tensor, text } = write;
+  const [key, size] = [write.indices[axis], tensor.shape[axis]];
+  const counted = and(write.guard, ...withinAxis(key, size));
+  const counts = newTensor({ name: "counts", role: "scratch", dtype: "i64", shape: [size] });
+  const starts = newTensor({ name: "starts", role: "scratch", dtype: "i64", shape: [add(size, int(1))] });
+  const [edge] = domainOf(starts.shape, ["key"]);
+  const earlier = indexOver(int(0), edge, [edge], "earlier");
+
+  const row = start.domain[axis];
+  const ends = [row, add(row, int(1))].map((at) => load(starts, [at]));
+  const place = indexOver(max(ends[0], int(0)), min(ends[1], extentOf(source)), start.domain, "place");
+  const others = write.indices.flatMap((index, at): [Index, Expr][] =>
+    at === axis ? [] : [[index as Index, start.domain[at]]],
+  );
+  const order = labelled(sort(source, convert(select(counted, key, int(largestKey(true))), "i32"), place, true), {
+    name: "order",
+  });
+  const total = reduce("sum", place, bool(true), substitution([[source, order], ...others])(write.value));
+  return [
+    {
+      kind: "check",
+      domain: write.domain,
+      failed: le(int(largestKey(true)), size),
+      message: `${tensor.name} has 2^31 - 1 rows or more, which a scatter of rows cannot sort.`,
+    },
+    definition(counts, domainOf([size], ["key"]), int(0)),
+    { ...definition(counts, [source], int(1), text), indices: [key], guard: counted, op: "sum", scatters: true },
+    definition(
+      starts,
+      [edge],
+      labelled(reduce("sum", earlier, bool(true), load(counts, [earlier])), { name: "starts" }),
+    ),
+    { ...start, text, value: convert(isConstant(start.value, 0) ? total : add(start.value, total), tensor.dtype) },
+  ];
+}
+
+export const gatherScatters: Pass = (equations, context) => {
+  let result = [...equations];
+  for (const write of equations) {
+    const found = write.kind === "assign" ? keyOf(write) : undefined;
+    if (write.kind !== "assign" || !found) continue;
+    const before = result.slice(0, result.indexOf(write));
+    const start = before.findLast(
+      (each) => tensorsWritten([each]).has(write.tensor) || tensorsRead([each]).has(write.tensor),
+    );
+    if (start?.kind !== "assign" || start.tensor !== write.tensor || start.scatters || start.value.kind !== "constant")
+      continue;
+    if (!start.indices.every((index, at) => index === start.domain[at])) continue;
+    context.note(
+      `The rows that are added to ${write.tensor.name} are sorted by their keys, so each row of it is written once.`,
+    );
+    result = result.flatMap((each) => (each === start ? [] : each === write ? gather(start, write, found) : [each]));
+  }
+  return result;
+};
