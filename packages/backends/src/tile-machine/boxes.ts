@@ -44,7 +44,7 @@ function isSteady(value: Value): boolean {
 }
 
 /** The value without casts, and with a variable replaced by what it was set to if that passes `holds`. */
-function resolved(given: Value, scope: Surroundings, holds: (value: Value) => boolean = isSteady): Value {
+export function resolved(given: Value, scope: Surroundings, holds: (value: Value) => boolean = isSteady): Value {
   const value = uncast(given);
   const definition =
     value.kind === "variable" && !value.variable.mutable ? scope.definition(value.variable) : undefined;
@@ -53,7 +53,7 @@ function resolved(given: Value, scope: Surroundings, holds: (value: Value) => bo
 }
 
 /** Host values whose common divisors divide each of these integers. */
-function multiples(integers: readonly Value[], scope: Surroundings): Value[] {
+export function multiples(integers: readonly Value[], scope: Surroundings): Value[] {
   const known = new Map<Value, Value[]>();
   const ofAll = (values: readonly Value[]): Value[] => {
     const found = values.flatMap((given) => {
@@ -79,7 +79,7 @@ function multiples(integers: readonly Value[], scope: Surroundings): Value[] {
 }
 
 /** The scalars that an index adds to the lanes of its one axis, if it does nothing else. */
-function shiftsOf(index: Value, scope: Surroundings): Value[] | undefined {
+export function shiftsOf(index: Value, scope: Surroundings): Value[] | undefined {
   const value = resolved(index, scope);
   if (value.kind === "lane") return [];
   if (value.kind !== "apply" || (value.op !== "add" && value.op !== "sub")) return undefined;

@@ -135,11 +135,11 @@ export class KernelFacts {
    */
   alignedSymbols(): Map<string, number> {
     const grains = new Map<string, number>();
-    for (const { buffer, indices, checked, mask } of [...loadsOf(this.statements), ...storesOf(this.statements)]) {
+    for (const { buffer, indices, mask } of [...loadsOf(this.statements), ...storesOf(this.statements)]) {
       const last = indices.at(-1);
       if (!last || last.axes.length === 0) continue;
       const masksRuns = mask?.axes.some((axis) => last.axes.includes(axis));
-      const roots = [last, ...(checked.at(-1) ? buffer.shape.slice(-1) : []), ...(mask && masksRuns ? [mask] : [])];
+      const roots = [last, ...buffer.shape.slice(-1), ...(mask && masksRuns ? [mask] : [])];
       for (const value of this.upstream(roots, (value) => this.passesAlignment(value))) {
         if (value.kind !== "symbol") continue;
         grains.set(value.name, Math.max(grains.get(value.name) ?? 1, VECTOR_BYTES / DTYPES[buffer.dtype].bytes));

@@ -95,7 +95,7 @@ export class BodyPrinter {
     } else if (isPlain && element.constant && element.text.length < LONGEST_CONSTANT) {
       // Assigned to a name, it would stop being a constant.
       scope.variables.set(target, element);
-    } else if (isPlain && value.kind === "load" && value.type !== "bool") {
+    } else if (isPlain && value.kind === "load" && value.type !== "bool" && !scope.lines.at(-1)?.startsWith(" ")) {
       // The line that was just printed is the load, whose name can serve.
       const whole = values.print(value);
       scope.lines.push(scope.lines.pop() + whole.text.slice(element.text.length));

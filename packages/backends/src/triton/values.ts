@@ -27,7 +27,7 @@ const PYTHON_SAFE = new Set(["add", "sub", "mul", "neg", "lt", "le", "eq", "ne",
 const isFloat = (type: NumberType): boolean => type === "f32" || type === "f64";
 
 export class ValuePrinter {
-  private readonly printed = new Map<Value, Tile>();
+  private printed = new Map<Value, Tile>();
   private readonly uses = new Map<Value, number>();
 
   /** `hint` names the lines that are added. */
@@ -59,6 +59,14 @@ export class ValuePrinter {
   /** The value as a name, to be read more than once. */
   named(value: Tile, hint = `${this.hint}_part`): Tile {
     return value.constant || /^\w+$/.test(value.text) ? value : this.scope.assignIfRead(hint, value);
+  }
+
+  /** Forgets afterwards the names that `print` makes, which lie in a branch of their own. */
+  apart(print: () => unknown): void {
+    const outer = this.printed;
+    this.printed = new Map(outer);
+    print();
+    this.printed = outer;
   }
 
   shape(axes: readonly Axis[]): string {

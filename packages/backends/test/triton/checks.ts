@@ -16,6 +16,7 @@ const EVERYWHERE = [
   "keeps_few_layouts",
   "multiplies_any_layout",
   "keeps_sequences_apart",
+  "unpacks_bytes",
 ];
 
 /** Declares a test for each check of package_checks.py that holds on every device, and for `more`. */

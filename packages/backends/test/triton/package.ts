@@ -32,7 +32,7 @@ export function writePackage(folder: string, units: readonly Unit[]): string {
 
 /** The package that package_checks.py calls. */
 export function writeCheckedPackage(folder: string): void {
-  const names = ["softmax", "adamw", "matmul", "layer_norm", "cross_entropy", "varlen_attention"];
+  const names = ["softmax", "adamw", "matmul", "layer_norm", "cross_entropy", "varlen_attention", "int4_matmul"];
   writePackage(
     folder,
     loadSpecs(names).map((spec) => unitOf(spec)),

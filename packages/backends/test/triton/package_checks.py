@@ -106,6 +106,15 @@ def keeps_sequences_apart(ops):
     close(out[:21], torch.nn.functional.scaled_dot_product_attention(*heads, is_causal=True).transpose(0, 1), 2e-2)
 
 
+def unpacks_bytes(ops):
+    for rows, groups, group in ((1, 3, 64), (1, 5, 6), (19, 3, 64), (19, 5, 24)):
+        x, scales = torch.randn(rows, groups * group).half(), torch.rand(21, groups).half() / 8
+        packed = torch.randint(0, 256, (21, groups * group // 2), dtype=torch.uint8)
+        codes = torch.stack([packed & 15, packed >> 4], -1).flatten(1)
+        weight = (codes.double() - 8) * scales.double().repeat_interleave(group, 1)
+        close(ops.int4_matmul(x, packed, scales), x.double() @ weight.T, 1e-2)
+
+
 def uses_the_current_stream(ops):
     x, side = torch.zeros(4, 64), torch.cuda.Stream()
     wanted = torch.randn(4, 64)

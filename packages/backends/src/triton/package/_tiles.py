@@ -34,6 +34,20 @@ def every(x: tl.tensor, AXIS: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def repeat(x: tl.tensor, COUNT: tl.constexpr) -> tl.tensor:
+    """Each element 2, 4 or 8 times in a row, along the last axis."""
+    for level in tl.static_range(3):
+        if COUNT > 1 << level:
+            x = tl.interleave(x, x)
+    return x
+
+
+@triton.jit
+def zero_unless(live: tl.tensor, x: tl.tensor) -> tl.tensor:
+    return tl.where(live, x, tl.full((), 0, tl.float32).to(x.dtype))
+
+
+@triton.jit
 def _is_end(x: tl.tensor, AXIS: tl.constexpr, FIRST: tl.constexpr) -> tl.tensor:
     """Whether each lane is the first along the axis, or else the last."""
     found = tl.arange(0, x.shape[AXIS]) == (0 if FIRST else x.shape[AXIS] - 1)
