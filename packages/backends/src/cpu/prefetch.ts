@@ -3,14 +3,23 @@
  * what is in the cache, fetches the row that a later pass will store and the next row of what an earlier one loaded.
  */
 
-import { type Access, type Axis, accessPattern, type Variable, valuesOf, visitValues } from "@einkorn/compiler";
+import {
+  type Access,
+  type Axis,
+  accessPattern,
+  mapAccess,
+  type Value,
+  type Variable,
+  valuesOf,
+  visitValues,
+} from "@einkorn/compiler";
 import { type Expression, integer, least, minus, offset, plus } from "./code.ts";
 import type { Layouts } from "./layouts.ts";
 import type { Nest } from "./nests.ts";
 import { Scalars } from "./scalars.ts";
 import type { Scope } from "./scope.ts";
 import type { Task } from "./tasks.ts";
-import { loadsIn, targetsOf, variablesIn } from "./values.ts";
+import { loadsIn, rewriter, targetsOf, variablesIn } from "./values.ts";
 
 /** A turn with more operations than this takes longer than an addition's latency, or a load from the last cache. */
 const LIGHT_OPERATIONS = 8;
@@ -117,10 +126,19 @@ export function upcomingRow(
   if (!variablesIn(access.indices).every(isKnown)) return undefined;
   const ahead = scope.beside();
   if (further) {
+    // Tiles end with the axis. Tensors go on, maybe with what the next program needs, and are read with checks.
     const { at, count } = scope.placement(further);
-    ahead.moveTo(further, least(plus(at, integer(ROWS_AHEAD)), minus(count, integer(1))));
+    const wanted = plus(at, integer(ROWS_AHEAD));
+    const inTiles = variablesIn(access.indices).some((variable) => variable.axes.includes(further));
+    ahead.moveTo(further, inTiles ? least(wanted, minus(count, integer(1))) : wanted);
   }
-  const row = new Scalars(ahead, access.indices).address(access);
+  const careful = mapAccess(access, rewriter(withChecks));
+  const row = new Scalars(ahead, careful.indices).address(careful);
   scope.add(...ahead.code);
   return scope.declare(`${access.buffer.name}_soon`, next ? offset(row, length) : row);
+}
+
+function withChecks(value: Value): Value {
+  if (value.kind !== "load") return value;
+  return { ...value, access: { ...value.access, checked: value.access.indices.map(() => true) } };
 }

@@ -31,7 +31,7 @@ export type Dot = Statement & { kind: "dot"; overwrites?: Value };
 
 /** Where a loop's first use of a tile of zeros is to add a product, the first turn overwrites the tile instead. */
 function skipZeroing(original: readonly Statement[]): Statement[] {
-  const body = original.map((each) => ("body" in each ? { ...each, body: skipZeroing(each.body) } : each));
+  const body: Statement[] = original.map((each) => ("body" in each ? { ...each, body: skipZeroing(each.body) } : each));
   for (const [at, zeroing] of body.entries()) {
     if (zeroing.kind !== "let" || zeroing.value.kind !== "literal" || zeroing.value.value !== 0) continue;
     const { target } = zeroing;

@@ -7,6 +7,7 @@ import {
   buildLibrary,
   buildProgram,
   CLANG,
+  GENERAL,
   NEON,
   PORTABLE,
   SANITIZED,
@@ -31,6 +32,7 @@ const OPERATORS = [
 
 const RUNS: [string, Toolchain, "cpu" | "gpu"][] = [
   ["sanitizers", SANITIZED, "cpu"],
+  ["the general form", GENERAL, "cpu"],
   ["portable", PORTABLE, "gpu"],
   ["Clang", CLANG, "gpu"],
   ["NEON", NEON, "cpu"],

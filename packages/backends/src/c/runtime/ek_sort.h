@@ -49,6 +49,26 @@ static void merge_sort(int64_t *order, int64_t *spare, int64_t count, const EK_S
     }
 }
 
+/* A byte at a time from the lowest, over only the bytes in which the keys differ. */
+static void sort_positions(int64_t *order, int64_t *spare, int64_t count, const EK_STORED *keys) {
+    if (count < 2 * FEW_RANKS) return merge_sort(order, spare, count, keys);
+    int64_t low = INT64_MAX, high = INT64_MIN, *from = order, *to = spare;
+    for (int64_t at = 0; at < count; at++) {
+        low = ek_min_i64(low, keys[order[at]]);
+        high = ek_max_i64(high, keys[order[at]]);
+    }
+#define DIGIT(position) (((uint64_t)keys[position] - (uint64_t)low) >> shift & 255)
+    for (int shift = 0; shift < 64 && ((uint64_t)high - (uint64_t)low) >> shift != 0; shift += 8) {
+        int64_t starts[257] = {0}, *const done = to;
+        for (int64_t at = 0; at < count; at++) starts[DIGIT(from[at]) + 1]++;
+        for (int digit = 1; digit < 256; digit++) starts[digit] += starts[digit - 1];
+        for (int64_t at = 0; at < count; at++) to[starts[DIGIT(from[at])]++] = from[at];
+        to = from;
+        from = done;
+    }
+    if (from != order) __builtin_memcpy(order, from, (uint64_t)count * sizeof *order);
+}
+
 /*
  * For few ranks of few keys, where a wrong guess at a branch costs more than the comparisons do. Each lane of a few
  * vectors keeps the least key that it sees. Enough keys lie at or below the largest of those, and are ranked by counting.
@@ -94,7 +114,7 @@ void EK_JOIN(ek_sort_, EK_TYPE)(int64_t *order, int64_t ranks, const EK_STORED *
     if (ranks <= 0 || (sizeof *keys == 4 && rank_by_counting(order, ranks, (const int32_t *)keys, count))) return;
     const int64_t room = ranks <= FEW_RANKS ? ranks : ek_min_i64(2 * ranks, count);
     for (int64_t at = 0; at < room; at++) order[at] = at;
-    merge_sort(order, order + count, room, keys);
+    sort_positions(order, order + count, room, keys);
     for (int64_t at = room; at < count;) {
         const EK_STORED bound = keys[order[ranks - 1]];
         if (ranks <= FEW_RANKS) {
@@ -104,6 +124,6 @@ void EK_JOIN(ek_sort_, EK_TYPE)(int64_t *order, int64_t ranks, const EK_STORED *
         }
         int64_t kept = ranks;
         while (kept < room && (at = next_below(keys, at, count, bound)) < count) order[kept++] = at++;
-        merge_sort(order, order + count, kept, keys);
+        sort_positions(order, order + count, kept, keys);
     }
 }
