@@ -24,6 +24,7 @@ import { verifyPlan } from "./plan/verify.ts";
 import { cpuBlocks } from "./schedule/cpu-blocks.ts";
 import { scheduleEquations } from "./schedule/equations.ts";
 import { gpuBlocks } from "./schedule/gpu-blocks.ts";
+import type { BlockPolicy } from "./schedule/policy.ts";
 import type { Target } from "./target/target.ts";
 
 /** The equation passes, in order. One that is not `needed` only gains speed. */
@@ -49,6 +50,8 @@ export interface CompileOptions {
   readonly unfused?: boolean;
   /** Of the passes that only gain speed, runs these alone. */
   readonly passes?: readonly string[];
+  /** Changes the target's block sizes, so that a test reaches every variant with small inputs. */
+  readonly policy?: (usual: BlockPolicy) => BlockPolicy;
 }
 
 export interface Compilation {
@@ -105,7 +108,8 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
     const context: PassContext = { target, note: (text) => void notes.add(text) };
     const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
     const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
-    const policy = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
+    const usual = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
+    const policy = options.policy?.(usual) ?? usual;
     const [, steps] = host.capture(() =>
       scheduleEquations(equations, {
         ...context,

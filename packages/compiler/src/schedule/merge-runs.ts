@@ -10,11 +10,12 @@ import { and, eq, le, lt, select } from "../expr/logic.ts";
 import { bool, type Expr, type Index, indexOver, int, newTensor, type Tensor } from "../expr/node.ts";
 import { reduce } from "../expr/rewrite.ts";
 import type { ScheduleContext } from "./context.ts";
+import { shrunk } from "./policy.ts";
 import { atMost, tilesOf } from "./sizing.ts";
 
 const RUNS_AT_ONCE = 32;
-/** From runs this long, all that are left are merged in one step. */
-const LONGEST_RUN = 2 ** 21;
+/** After this many steps, all the runs that are left are merged in one. */
+const MOST_STEPS = 2;
 
 export interface SortedRuns {
   /** The keys, and where each stood in the row. Their last axis is `place`. */
@@ -47,7 +48,8 @@ function mergedPlace({ keys, rows, row, place, length }: SortedRuns, first: Expr
 }
 
 /** `result` stores the position of each rank below `depth`, along its last axis. */
-export function mergeRuns(runs: SortedRuns, result: Assign, depth: Expr, context: ScheduleContext): void {
+export function mergeRuns(runs: SortedRuns, result: Assign, depth: Expr, context: ScheduleContext, steps = 0): void {
+  const atOnce = shrunk(context.policy, RUNS_AT_ONCE);
   const { keys, positions, rows, row, place, length } = runs;
   const count = tilesOf(place.hi, length);
   const move = (from: Tensor, to: Tensor, at: readonly Expr[]): Assign => ({
@@ -64,11 +66,11 @@ export function mergeRuns(runs: SortedRuns, result: Assign, depth: Expr, context
     );
   };
   const advance = (): void => {
-    const first = mul(floordiv(place, int(length * RUNS_AT_ONCE)), int(RUNS_AT_ONCE));
-    const at = [...row, mergedPlace(runs, first, int(RUNS_AT_ONCE))];
-    const next = { ...runs, keys: newTensor(keys), positions: newTensor(positions), length: length * RUNS_AT_ONCE };
+    const first = mul(floordiv(place, int(length * atOnce)), int(atOnce));
+    const at = [...row, mergedPlace(runs, first, int(atOnce))];
+    const next = { ...runs, keys: newTensor(keys), positions: newTensor(positions), length: length * atOnce };
     context.schedule([move(keys, next.keys, at), move(positions, next.positions, at)], unsplit);
-    mergeRuns(next, result, depth, context);
+    mergeRuns(next, result, depth, context, steps + 1);
   };
-  context.host.branch(length >= LONGEST_RUN ? bool(true) : atMost(count, RUNS_AT_ONCE), finish, advance);
+  context.host.branch(steps === MOST_STEPS ? bool(true) : atMost(count, atOnce), finish, advance);
 }

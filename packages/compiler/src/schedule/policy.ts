@@ -46,7 +46,12 @@ export interface ProductBlocks {
   readonly mostPrograms?: Expr;
 }
 
+/** A length that the scheduler fixes, such as that of a sorted run, under the policy's `shrink`. */
+export const shrunk = ({ shrink }: BlockPolicy, length: number): number => Math.max(4, length / (shrink ?? 1));
+
 export interface BlockPolicy {
+  /** A power of two that divides the lengths that the scheduler fixes. Only tests set it. */
+  readonly shrink?: number;
   /** The block that covers an extent. Unless `exact`, few distinct blocks matter more than a snug one. */
   cover(extent: Expr, exact: boolean): Expr;
   /** How many elements a tile should hold. */

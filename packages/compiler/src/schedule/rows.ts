@@ -11,6 +11,7 @@ import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
+import { shrunk } from "./policy.ts";
 import { gridAmong, isOwner } from "./ragged.ts";
 import { type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
 import { atMost, clamp, over, tilesOf, times } from "./sizing.ts";
@@ -190,7 +191,10 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
       return;
     }
     if (scatter) {
-      const each = over(likelyPoints(group.domain), clamp(times(16, ...scatter.tensor.shape), 16384, 2 ** 40));
+      const each = over(
+        likelyPoints(group.domain),
+        clamp(times(shrunk(policy, 16), ...scatter.tensor.shape), shrunk(policy, 16384), 2 ** 40),
+      );
       const count = host.define("copies", clamp(each, 1, policy.programs(host)), 1);
       context.note(`Where ${scatter.tensor.name} is small, parts of the scatter add to copies of their own.`);
       host.branch(atMost(2, count), () => splitScatter(group, scatter, count, context), streamed);
@@ -211,7 +215,12 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
         `With few rows, the reduction over ${describe(index)} is split across programs, and the parts are merged.`,
       );
       const tiled = [...axes.lanes, ...axes.fillers];
-      splitWave(group, wave, { count, unit: int(axes.lanes.includes(index) ? 256 : 1), tiled }, context);
+      splitWave(
+        group,
+        wave,
+        { count, unit: int(axes.lanes.includes(index) ? shrunk(policy, 256) : 1), tiled },
+        context,
+      );
     };
     host.branch(context.split ? bool(true) : atMost(2, count), split, streamed);
   };

@@ -14,6 +14,7 @@ import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { launch } from "./launch.ts";
 import { mergeRuns } from "./merge-runs.ts";
+import { shrunk } from "./policy.ts";
 import { gridAmong } from "./ragged.ts";
 import { type Cut, cutAround } from "./redundancy.ts";
 import { atMost, clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
@@ -103,22 +104,24 @@ function keyAt(node: Sort, position: Expr): Expr {
 /** The first ranks of the row are among the first ranks of its runs. */
 function sortCandidates(equation: Assign, node: Sort, context: ScheduleContext): void {
   const rank = node.rank as Index;
-  const { runs, at } = sortRuns(equation, node, rank.hi, RUN, context);
+  const run = shrunk(context.policy, RUN);
+  const { runs, at } = sortRuns(equation, node, rank.hi, run, context);
   const candidate = indexOver(int(0), mul(runs.hi, rank.hi), equation.domain, "candidate");
   const position = (place: Expr): Expr => at(floordiv(place, rank.hi), mod(place, rank.hi));
   const sorted = sort(candidate, keyAt(node, position(candidate)), rank, node.narrow);
   const tensor = newTensor({ ...equation.tensor, name: "best_candidates", values: undefined });
   context.host.buffer(tensor);
-  launchSort({ ...equation, tensor, value: sorted }, sorted, RUN, context);
+  launchSort({ ...equation, tensor, value: sorted }, sorted, run, context);
   context.schedule([{ ...equation, value: position(load(tensor, equation.indices)) }], context);
 }
 
 function sortAndMerge(equation: Assign, node: Sort, context: ScheduleContext): void {
   const rank = node.rank as Index;
-  const { runs, at } = sortRuns(equation, node, int(SHORT_RUN), SHORT_RUN, context);
+  const length = shrunk(context.policy, SHORT_RUN);
+  const { runs, at } = sortRuns(equation, node, int(length), length, context);
   const rows = equation.domain.filter((index) => index !== rank);
-  const place = indexOver(int(0), mul(runs.hi, int(SHORT_RUN)), rows, "place");
-  const position = at(floordiv(place, int(SHORT_RUN)), mod(place, int(SHORT_RUN)));
+  const place = indexOver(int(0), mul(runs.hi, int(length)), rows, "place");
+  const position = at(floordiv(place, int(length)), mod(place, int(length)));
   const [keys, positions] = [
     scratchOver("sorted_keys", node.narrow ? "i32" : "i64", [...rows, place]),
     scratchOver("positions", "i64", [...rows, place]),
@@ -134,7 +137,7 @@ function sortAndMerge(equation: Assign, node: Sort, context: ScheduleContext): v
     rows,
     row: keys.at.slice(0, -1),
     place,
-    length: SHORT_RUN,
+    length,
   };
   mergeRuns(sorted, equation, rank.hi, context);
 }
@@ -151,14 +154,15 @@ export function scheduleSort(equation: Assign, node: Sort, context: ScheduleCont
   const length = likelyExtent(node.index);
   if (target.kind === "cpu") launchSort(equation, node, 2 ** 40, context);
   else {
-    const few = atMost(times(tilesOf(length, RUN), rank.hi), RUN);
+    const run = shrunk(context.policy, RUN);
+    const few = atMost(times(tilesOf(length, run), rank.hi), run);
     const long = (): void =>
       host.branch(
         few,
         () => sortCandidates(equation, node, context),
         () => sortAndMerge(equation, node, context),
       );
-    host.branch(atMost(length, RUN), () => launchSort(equation, node, RUN, context), long);
+    host.branch(atMost(length, run), () => launchSort(equation, node, run, context), long);
   }
   return undefined;
 }

@@ -16,6 +16,7 @@ import { occurrencesOf } from "../expr/structure.ts";
 import { scratchOver } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 import { type Group, groupOf, rootsOf } from "./group.ts";
+import { shrunk } from "./policy.ts";
 import { roundUp, tilesOf } from "./sizing.ts";
 
 /** The group's one scan, if that is all that runs along its index. */
@@ -32,7 +33,10 @@ export function loneScan(group: Group, context: ScheduleContext): Scan | undefin
 
 export function splitScan(group: Group, whole: Scan, count: Expr, context: ScheduleContext): void {
   context.partCounts.add(count);
-  const length = context.host.define("part_length", roundUp(tilesOf(extentOf(whole.index), count), 256));
+  const length = context.host.define(
+    "part_length",
+    roundUp(tilesOf(extentOf(whole.index), count), shrunk(context.policy, 256)),
+  );
   let part = whole.index;
   const { equations, replace } = changeDomains(group.domain, group.equations, (index, { lo, hi }, addIndex) => {
     if (index !== whole.index) return undefined;

@@ -13,6 +13,7 @@ import { bool, type Expr, hasHostRange, type Index, int, newTensor } from "../ex
 import { identityOf, reduce } from "../expr/rewrite.ts";
 import type { ScheduleContext } from "./context.ts";
 import { type Group, rootsOf } from "./group.ts";
+import { shrunk } from "./policy.ts";
 import { roundUp, tilesOf } from "./sizing.ts";
 
 /** The group's one store, if it combines values and no index of the domain picks its own elements of the target. */
@@ -38,7 +39,7 @@ export function splitScatter(group: Group, store: Assign, count: Expr, context: 
   const [outer] = group.domain;
   const length = context.host.define(
     "part_length",
-    roundUp(tilesOf(extentOf(outer), count), group.domain.length === 1 ? 256 : 1),
+    roundUp(tilesOf(extentOf(outer), count), group.domain.length === 1 ? shrunk(context.policy, 256) : 1),
   );
   let part: Index = outer;
   let inside: Expr = bool(true);
