@@ -25,6 +25,7 @@ const shipped = (name: string): [string, string] => [`${RUNTIME}/${name}`, readA
 /** The files that define a routine. Those that are written once for all types are compiled for each that is used. */
 function routineFiles({ op, dtype }: RoutineCall): [string, string][] {
   if (op === "dotPacked") return [shipped("ek_packed.c")];
+  if (op === "draw") return [shipped("ek_draw.c")];
   if (op === "transpose") return [shipped("ek_transpose.c"), shipped("ek_rows.h")];
   const stem = `ek_${op.replace(/^(pack|dot)/, "").toLowerCase()}`;
   const instance = `#define EK_TYPE ${dtype}\n#define EK_STORED ${STORED_AS[dtype]}\n#include "${stem}.h"\n`;

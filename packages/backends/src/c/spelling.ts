@@ -157,6 +157,7 @@ function application(expression: Application): Printed {
       return named(`gather_${b.type === "vi64" ? "far_" : ""}${suffixOf(pointee(a))}`);
     case "iota":
     case "firstLanes":
+    case "laneBits":
       return named(snake(op));
     case "splat":
     case "select":

@@ -31,6 +31,10 @@ export type Primitive =
   | "iota"
   /** (count): true in that many first lanes. */
   | "firstLanes"
+  /** (mask): bit i says whether lane i is true. */
+  | "laneBits"
+  /** The number of the lowest bit that is set in a positive integer. */
+  | "lowestBit"
   /** (vector, lane) */
   | "extract"
   /** (vector, fill, by): moves each lane up by a literal power of two, and takes the first lanes from `fill`. */
@@ -84,6 +88,8 @@ export type Routine =
   | "dotAcross"
   /** (result, stride, rows, count, length): row j becomes column j. Elements have 32 bits. */
   | "transpose"
+  /** (result, seed, first, count): `uniform` at consecutive positions. */
+  | "draw"
   /** (order, ranks, keys, count): the positions of the smallest keys, stably. `order` has room for 2 * count. */
   | "sort";
 

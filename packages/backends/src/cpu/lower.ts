@@ -10,7 +10,7 @@ import { type Nest, NestBuilder, storedAxes } from "./nests.ts";
 import { gatheredRows, upcomingAccesses } from "./prefetch.ts";
 import { prepare } from "./prepare.ts";
 import { Ranges } from "./ranges.ts";
-import { lowerDot, lowerSort, lowerTranspose } from "./routines.ts";
+import { lowerDot, lowerDraws, lowerSort, lowerTranspose } from "./routines.ts";
 import { Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
 import { type Frame, type Memory, Names, Scope } from "./scope.ts";
 import { tasksOf } from "./tasks.ts";
@@ -45,7 +45,7 @@ export interface LoweredKernel {
 export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptions): LoweredKernel {
   const { machine } = options;
   const layouts = new Layouts(machine.lanes, options.isDense);
-  const body = prepare(kernel.body, layouts);
+  const body = prepare(kernel.body, layouts, narrow);
   const nests = new NestBuilder(narrow).build(tasksOf(body, narrow ? layouts : undefined));
 
   const frame: Frame = { symbols: new Map(), buffers: new Map(), homes: new Map() };
@@ -141,6 +141,7 @@ function lowerTask(lowering: Lowering, scope: Scope, { task, body }: Nest & { ki
     case "let":
     case "set":
       if (task.transposedFrom) lowerTranspose(lowering, scope, statement.target, statement.value, task.transposedFrom);
+      else if (task.draws) lowerDraws(scope, statement.target, statement.value);
       else writeScalar(scope, statement.target, scalars.of(statement.value), statement.kind === "set");
       return;
     case "dot":

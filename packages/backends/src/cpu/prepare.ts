@@ -18,11 +18,13 @@ import {
   valuesOf,
 } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
+import { drawRuns, narrowSearch, unrollUpdates } from "./lane-rewrites.ts";
 import type { Layouts } from "./layouts.ts";
 import { applyValue, castValue, loadsIn, readVariable, rewriter, sameValue, targetsOf, variablesIn } from "./values.ts";
 
-export function prepare(body: readonly Statement[], layouts: Layouts): Statement[] {
-  const reread = rereadLoads(body, layouts);
+export function prepare(body: readonly Statement[], layouts: Layouts, narrow: boolean): Statement[] {
+  const forLanes = [unrollUpdates, narrowSearch, drawRuns];
+  const reread = rereadLoads((narrow ? forLanes : []).reduce(mapStatements, body), layouts);
   return skipZeroing(mapStatements(reread, (statement) => holdHazards(expandDot(statement))));
 }
 

@@ -1,6 +1,6 @@
-/** Products, transpositions and sorts, as calls of a provider's routines. */
+/** Products, transpositions, sorts and random numbers, as calls of a provider's routines. */
 
-import type { Axis, Statement, Value, Variable } from "@einkorn/compiler";
+import { type Axis, operandsOf, type Statement, type Value, type Variable } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
 import {
   apply,
@@ -216,5 +216,16 @@ export function lowerSort(lowering: Lowering, scope: Scope, sort: Statement & { 
     inner.moveTo(ranks, at);
     const position = apply("when", "i64", less(at, count), read(offset(order, at)), integer(0));
     writeScalar(inner, target, plus(start, position), true);
+  });
+}
+
+export function lowerDraws(scope: Scope, target: Variable, draw: Value): void {
+  const tile = tileOf(scope, target);
+  const axis = tile.axes[tile.axes.length - 1];
+  const { count } = scope.placement(axis);
+  scope.when(less(integer(0), count), (inner) => {
+    inner.moveTo(axis, integer(0));
+    const scalars = new Scalars(inner, [draw]);
+    call(inner, "draw", "f32", inner.elementOf(tile), ...operandsOf(draw).map((each) => scalars.of(each)), count);
   });
 }

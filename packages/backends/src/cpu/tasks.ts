@@ -6,6 +6,7 @@
 
 import { type Axis, mapValues, type Statement, type Value, valuesOf } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
+import { runOfDraws } from "./lane-rewrites.ts";
 import type { Layouts } from "./layouts.ts";
 import { axesOf, readVariable, rewriter } from "./values.ts";
 
@@ -20,6 +21,8 @@ export interface Task {
   readonly body?: readonly Task[];
   /** For a `let` that transposes: the axis that its value is contiguous along. */
   readonly transposedFrom?: Axis;
+  /** Whether it is a `let` of a run of random numbers. */
+  readonly draws?: boolean;
 }
 
 /** With no `layouts`, every loop is scalar. */
@@ -47,6 +50,8 @@ function plan(statement: Statement, layouts?: Layouts): Task[] {
     return [{ ...task, order: axes.filter((axis) => axis !== statement.axis && axis !== statement.ranks) }];
   }
   if (!layouts) return [{ ...task, order: axes }];
+  if (statement.kind === "let" && runOfDraws(statement.value) === axes.at(-1))
+    return [{ ...task, order: axes.slice(0, -1), draws: true }];
   const results =
     statement.kind === "store" ? [statement.access] : "target" in statement ? [readVariable(statement.target)] : [];
   const inner = layouts.bestAxis(axes, valuesOf(statement), results);

@@ -1,19 +1,20 @@
 /** Writing one vector of lanes to a variable or a tensor. */
 
 import type { Statement, Variable } from "@einkorn/compiler";
+import type { DType } from "@einkorn/spec";
 import {
   apply,
   convert,
   type Expression,
-  elementOf,
   integer,
   isInteger,
+  less,
+  minus,
   offset,
   times,
-  type VectorType,
   vectorOfDType,
 } from "./code.ts";
-import { storeScalar } from "./scalars.ts";
+import { read, storeScalar } from "./scalars.ts";
 import type { Scope } from "./scope.ts";
 import { COMBINE } from "./values.ts";
 import { load, type Vectors, widened } from "./vectors.ts";
@@ -23,19 +24,35 @@ function store(scope: Scope, pointer: Expression, vector: Expression, mask?: Exp
   else scope.add({ kind: "effect", op: "store", operands: [pointer, vector] });
 }
 
-type Extract = (vector: Expression) => Expression;
-
-/** Runs `write` for each lane in the mask, in order. */
+/** Runs `write` for each lane in the mask, in order, on the lane's number and its elements of the vectors. */
 function forEachLane(
   { scope, turn }: Vectors,
   mask: Expression | undefined,
-  write: (inner: Scope, extract: Extract, lane: Expression) => void,
+  vectors: readonly Expression[],
+  write: (inner: Scope, lane: Expression, elements: Expression[]) => void,
 ): void {
-  const chosen = mask && scope.hold("chosen", mask);
-  scope.repeat("lane", integer(turn.lowering.machine.lanes), 1, (body, lane) => {
-    const extract: Extract = (vector) => apply("extract", elementOf(vector.type as VectorType), vector, lane);
-    body.when(chosen && extract(chosen), (inner) => write(inner, extract, lane));
+  const lanes = integer(turn.lowering.machine.lanes);
+  const spilled = vectors.map((vector) => {
+    const pointer = turn.lowering.reserve("lanes", `*${vector.type.slice(1) as DType}`, lanes);
+    store(scope, pointer, vector);
+    return pointer;
   });
+  const visit = (inner: Scope, lane: Expression): void =>
+    write(
+      inner,
+      lane,
+      spilled.map((pointer) => read(offset(pointer, lane))),
+    );
+  if (!mask) {
+    scope.repeat("lane", lanes, 1, visit);
+    return;
+  }
+  const inner = scope.nested();
+  const rest = inner.names.fresh("rest", "i64");
+  visit(inner, inner.declare("lane", apply("lowestBit", "i64", rest)));
+  inner.add({ kind: "assign", name: rest, value: apply("and", "i64", rest, minus(rest, integer(1))) });
+  const [start, condition] = [apply("laneBits", "i64", mask), less(integer(0), rest)];
+  scope.add({ kind: "for", counter: rest, start, condition, body: inner.code });
 }
 
 /** Gives a variable its first value, or with `again` a new one. */
@@ -53,8 +70,8 @@ export function writeVector(vectors: Vectors, variable: Variable, vector: Expres
     store(scope, pointer, held, turn.partial ? turn.live : undefined);
     return;
   }
-  forEachLane(vectors, turn.live, (inner, extract, lane) => {
-    inner.add({ kind: "effect", op: "write", operands: [offset(pointer, times(lane, stride)), extract(held)] });
+  forEachLane(vectors, turn.live, [held], (inner, lane, [element]) => {
+    inner.add({ kind: "effect", op: "write", operands: [offset(pointer, times(lane, stride)), element] });
   });
 }
 
@@ -76,9 +93,7 @@ export function storeVector(vectors: Vectors, statement: Statement & { kind: "st
     return;
   }
   const [base, spread] = vectors.spread(access);
-  const offsets = scope.hold("offsets", spread);
-  const values = scope.hold("values", vector);
-  forEachLane(vectors, varying, (lane, extract) => {
-    lane.when(guard, (inner) => storeScalar(inner, statement, offset(base, extract(offsets)), extract(values)));
+  forEachLane(vectors, varying, [spread, vector], (lane, _, [step, element]) => {
+    lane.when(guard, (inner) => storeScalar(inner, statement, offset(base, step), element));
   });
 }

@@ -27,6 +27,8 @@ void ek_transpose_f32(float *result, int64_t stride, float *const *rows, int64_t
 #define ek_transpose_i32(result, stride, rows, count, length) \
     ek_transpose_f32((float *)(result), stride, (float *const *)(rows), count, length)
 
+void ek_draw_f32(float *result, int64_t seed, int64_t first, int64_t count);
+
 /* The positions of the `ranks` smallest keys, the first of equals first. 
    `order` has room for twice `count`, and `keys` is padded to whole vectors. */
 void ek_sort_i32(int64_t *order, int64_t ranks, const int32_t *keys, int64_t count);

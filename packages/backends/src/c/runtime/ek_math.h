@@ -164,8 +164,7 @@ EK_LANEWISE_2(ek_pow_vf64, vf64, double, vf64, ek_pow_f64)
 EK_LANEWISE_2(ek_fmod_vf64, vf64, double, vf64, ek_fmod_f64)
 
 /* Philox4x32-10 on half of the lanes. Each word lies in the low bits of a 64-bit lane; the high bits do not count. */
-EK_INLINE ek_half_vi64 ek_philox(ek_half_vi64 seed, ek_half_vi64 position) {
-    const ek_half_vu64 counter = (ek_half_vu64)(position >> 2);
+EK_INLINE void ek_philox(ek_half_vi64 seed, ek_half_vu64 counter, vi32 words[4]) {
     ek_half_vu64 a = counter, b = counter >> 32, c = {0}, d = {0}, low = (ek_half_vu64)seed, high = low >> 32;
     EK_UNROLL for (int turn = 0; turn < 10; turn++) {
         const ek_half_vu64 first = (ek_half_vu64)ek_multiply_low_words((vi32)a, 0xd2511f53u);
@@ -177,11 +176,18 @@ EK_INLINE ek_half_vi64 ek_philox(ek_half_vi64 seed, ek_half_vi64 position) {
         low += 0x9e3779b9u;
         high += 0xbb67ae85u;
     }
-    const vbool odd = (vbool)-(position & 1), upper = (vbool)((position & 2) != 0);
-    return (ek_half_vi64)ek_select_vi32(upper, ek_select_vi32(odd, (vi32)d, (vi32)c), ek_select_vi32(odd, (vi32)b, (vi32)a));
+    words[0] = (vi32)a, words[1] = (vi32)b, words[2] = (vi32)c, words[3] = (vi32)d;
 }
 
+EK_INLINE ek_half_vi64 ek_random_words(ek_half_vi64 seed, ek_half_vi64 position) {
+    vi32 words[4];
+    ek_philox(seed, (ek_half_vu64)(position >> 2), words);
+    const vbool odd = (vbool)-(position & 1), upper = (vbool)((position & 2) != 0);
+    return (ek_half_vi64)ek_select_vi32(upper, ek_select_vi32(odd, words[3], words[2]), ek_select_vi32(odd, words[1], words[0]));
+}
+
+EK_INLINE vf32 ek_fraction_of(vi32 word) { return ek_vf32_from_vi32((vi32)((vu32)word >> 8)) * 0x1p-24f; }
+
 EK_INLINE vf32 ek_uniform_vi64(vi64 seed, vi64 position) {
-    const vi32 words = ek_vi32_from_vi64((vi64){ek_philox(seed.low, position.low), ek_philox(seed.high, position.high)});
-    return ek_vf32_from_vi32((vi32)((vu32)words >> 8)) * 0x1p-24f;
+    return ek_fraction_of(ek_vi32_from_vi64((vi64){ek_random_words(seed.low, position.low), ek_random_words(seed.high, position.high)}));
 }

@@ -8,6 +8,7 @@ EK_INLINE int64_t ek_max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 EK_INLINE int64_t ek_abs_i64(int64_t x) { return x < 0 ? -x : x; }
 EK_INLINE int64_t ek_shl_i64(int64_t x, int64_t by) { return (int64_t)((uint64_t)x << (by & 63)); }
 EK_INLINE int64_t ek_shr_i64(int64_t x, int64_t by) { return x >> (by & 63); }
+EK_INLINE int64_t ek_lowest_bit_i64(int64_t x) { return __builtin_ctzll((uint64_t)x); }
 EK_INLINE bool ek_inside_i64(int64_t index, int64_t extent) { return (uint64_t)index < (uint64_t)extent; }
 EK_INLINE int64_t ek_ceil_pow2_i64(int64_t x) { return x <= 1 ? 1 : ek_shl_i64(1, 64 - __builtin_clzll((uint64_t)x - 1)); }
 

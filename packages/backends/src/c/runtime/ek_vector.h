@@ -20,7 +20,7 @@ EK_INLINE vbool ek_inside_vi32(vi32 index, int64_t extent) {
 }
 EK_INLINE bool ek_any_lanes_vbool(vbool x) { return ek_lane_bits(x) != 0; }
 EK_INLINE bool ek_all_lanes_vbool(vbool x) { return ek_lane_bits(x) == (1u << EK_LANES) - 1; }
-EK_INLINE bool ek_extract_vbool(vbool x, int64_t lane) { return x[lane] != 0; }
+
 
 #define EK_ADD(a, b) ((a) + (b))
 #define EK_MUL(a, b) ((a) * (b))
