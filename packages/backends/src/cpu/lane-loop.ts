@@ -1,5 +1,5 @@
 /**
- * The innermost loop: whole vectors, then one partial vector under a mask.
+ * The innermost loop: whole vectors, then a partial one under a mask. So do vectors at a tensor's edge.
  *
  * A reduction keeps several vectors of partial results and rotates them, so that no turn waits for the one before.
  */
@@ -7,6 +7,7 @@
 import { type Axis, mapValues, type Statement, type Value, valuesOf } from "@einkorn/compiler";
 import {
   apply,
+  type Code,
   type Expression,
   integer,
   least,
@@ -18,6 +19,7 @@ import {
   splat,
   type VectorType,
 } from "./code.ts";
+import { interiorOf } from "./interior.ts";
 import type { Lowering } from "./lowering.ts";
 import { isLight, type Upcoming, upcomingRow } from "./prefetch.ts";
 import { cutIntoRuns, type Runs } from "./quotients.ts";
@@ -165,17 +167,19 @@ class LaneLoop {
       const row = upcomingRow(scope, upcoming, count);
       if (row) whole.add({ kind: "effect", op: "prefetch", operands: [offset(row, at)] });
     }
-    this.lowerTurn(whole, turn, this.tasks);
+    const interior = interiorOf(turn.before, axis, this.tasks);
+    this.lowerTurn(whole, { ...turn, interior: true }, this.tasks);
     const live = last.declare("live", apply("firstLanes", "vbool", minus(count, at)));
     this.lowerTurn(last, { ...turn, live }, this.tasks);
-    scope.add({
-      kind: "for",
-      counter: at,
-      condition: apply("le", "bool", plus(at, lanes), count),
-      step: lanes,
-      body: whole.code,
-    });
-    scope.add({ kind: "if", condition: less(at, count), body: last.code });
+    const condition = apply("le", "bool", plus(at, lanes), interior?.stop ?? count);
+    const wholeTurns: Code = { kind: "for", counter: at, condition, step: lanes, body: whole.code };
+    const lastTurn: Code = { kind: "if", condition: less(at, count), body: last.code };
+    if (!interior) {
+      scope.add(wholeTurns, lastTurn);
+      return;
+    }
+    const inside: Code = { kind: "if", condition: apply("le", "bool", interior.first, at), body: [wholeTurns] };
+    scope.add({ kind: "for", counter: at, condition: less(at, count), step: lanes, body: [inside, lastTurn] });
   }
 
   private lowerTurn(scope: Scope, turn: Turn, tasks: readonly Task[]): void {
@@ -203,7 +207,7 @@ class LaneLoop {
         }
         case "branch":
           scope.when(turn.before.held(statement.condition), (inner) => {
-            const guarded = { before: new Scalars(inner, valuesIn(body)), hoisted: new Map(), unaligned: true };
+            const guarded = { before: new Scalars(inner, valuesIn(body)), hoisted: new Map(), guarded: true };
             this.lowerTurn(inner, { ...turn, ...guarded }, body);
           });
           break;

@@ -1,6 +1,6 @@
 /** Values over one vector of lanes. What is the same for all lanes is computed before the loop, as a scalar. */
 
-import type { Access, Axis, Value, Variable } from "@einkorn/compiler";
+import { type Access, type Axis, slope, type Value, type Variable } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import {
   allOf,
@@ -33,12 +33,14 @@ export interface Turn {
   readonly axis: Axis;
   /** The turn's first lane. */
   readonly at: Expression;
-  /** In a last, partial turn: the lanes that exist. */
+  /** In a turn that may be partial: the lanes that exist. */
   readonly live?: Expression;
   /** Whether the loop runs over a part of the axis, so that a tile's next lanes are no padding. */
   readonly partial: boolean;
-  /** Whether the loop was cut with no regard for the periods of these statements' divisions. */
-  readonly unaligned?: boolean;
+  /** Whether the turn lies where no index that steps by one is out of range. */
+  readonly interior?: boolean;
+  /** Whether these statements are under a branch, so that the loop's runs and interior take no account of them. */
+  readonly guarded?: boolean;
   /** Computes what is to be ready before the loop. There the axis is at lane 0. */
   readonly before: Scalars;
   /** Pointers and vectors that were made before the loop, by what they belong to and what they are for. */
@@ -97,9 +99,10 @@ export class Vectors {
 
   /** The lanes that an access may touch, by the conditions that vary. None means all. */
   maskOf(access: Access): Expression | undefined {
+    const { interior, guarded, axis } = this.turn;
     const { shape } = found(this.scope.frame.buffers, access.buffer.name);
     const checks = access.indices.map((index, at) =>
-      access.checked[at] && this.varies(index)
+      access.checked[at] && this.varies(index) && !(interior && !guarded && slope(index, axis) === 1n)
         ? apply("inside", "vbool", this.of(index, this.typeOf(index), true), shape[at])
         : undefined,
     );
@@ -190,7 +193,7 @@ export class Vectors {
       return apply(op, type, ...operands.map((operand) => (inexact ? this.roughly(operand) : this.of(operand))));
     }
     const division = divisionAlong(value, this.turn.axis);
-    const period = division && !this.turn.unaligned && periodOf(division, machine.lanes);
+    const period = division && !this.turn.guarded && periodOf(division, machine.lanes);
     if (period && division.remainder) {
       const pattern = apply("and", "vi32", IOTA, splat("vi32", integer(period - 1)));
       return convert(
@@ -261,7 +264,7 @@ export class Vectors {
     const { axis, at, lowering } = this.turn;
     const guard = this.guardOf(access);
     const mask = this.maskOf(access);
-    const whole = lowering.layouts.isDense(access.buffer) && !mask && !this.turn.unaligned;
+    const whole = lowering.layouts.isDense(access.buffer) && !mask && !this.turn.guarded;
     const repeats = whole && repeatsOf(access, axis, lowering.machine.lanes);
     const type = vectorOfDType(access.buffer.dtype);
     let loaded: Expression;

@@ -29,7 +29,7 @@ typedef vi32 vbool;
 EK_INLINE vf32 ek_splat_vf32(float x) { return x - (vf32){0}; }
 EK_INLINE vi32 ek_splat_vi32(int64_t x) { return (int32_t)x + (vi32){0}; }
 EK_INLINE vbool ek_splat_vbool(bool x) { return ek_splat_vi32(-(int32_t)x); }
-/* `count` is at most the number of lanes. */
+/* `count` fits 32 bits. */
 EK_INLINE vbool ek_first_lanes(int64_t count) { return ek_iota() < (int32_t)count; }
 
 /* Lane i is lane `from[i]` of `a` and `b` laid end to end. A constant `from` becomes the best instructions. */
