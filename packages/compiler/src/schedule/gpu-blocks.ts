@@ -59,7 +59,7 @@ function product(
     1,
     deepest,
   );
-  const large = atMost(128 * 128 + 1, times(area, count * Math.max(1, bytes / 2)));
+  const large = atMost(128 * 128 + 1, times(area, count * Math.max(computed ? 2 : 1, bytes / 2)));
   return {
     rows: rowBlock,
     columns: columnBlock,
@@ -81,12 +81,20 @@ function nested(
   // One warp group to a program and several programs to a multiprocessor: one's exponentials run under another's products.
   const rowBlock = side(rows, choose(atMost(stepBytes, 1024), bytes > 2 ? 32 : 64, bytes > 2 ? 16 : 64));
   const budget = Math.min(target.sharedMemoryBytes / 7, 32768);
-  const depthBlock = clamp(floorPow2(over(budget, stepBytes)), bytes > 2 ? SHORTEST_SIDE : 32, 128);
+  const depthBlock = clamp(
+    floorPow2(over(whole ? budget : 3 * budget, stepBytes)),
+    bytes > 2 ? SHORTEST_SIDE : 32,
+    128,
+  );
   const room = over(
     add(int(target.sharedMemoryBytes - 8192), times(rowBlock, stepBytes, -1)),
     times(depthBlock, stepBytes),
   );
-  const stages = clamp(room, 1, computed ? 5 : choose(atMost(128, depthBlock), 2, 3));
+  const stages = clamp(
+    room,
+    1,
+    computed ? choose(atMost(rowBlock, 16), 5, 3) : whole ? choose(atMost(128, depthBlock), 2, 3) : 3,
+  );
   const band = triangular ? clamp(over(target.l2Bytes / 3, times(depth, stepBytes)), 1, 64) : undefined;
   return {
     rows: rowBlock,
@@ -101,7 +109,7 @@ function nested(
 
 export function gpuBlocks(target: GpuTarget): BlockPolicy {
   const { multiprocessors } = target;
-  const splits = (programs: Expr, enough: number, wanted: number, most: Expr): Expr =>
+  const splits = (programs: Expr, enough: number, wanted: Size, most: Expr): Expr =>
     choose(atMost(enough, programs), 1, floorPow2(min(over(wanted, programs), min(most, int(256)))));
   return {
     cover,
@@ -114,7 +122,12 @@ export function gpuBlocks(target: GpuTarget): BlockPolicy {
       splits(rows, 2 * multiprocessors, 8 * multiprocessors, choose(atMost(length, 16384), 1, over(length, 4096))),
     splitProducts: (tiles, depth, waits) =>
       waits
-        ? splits(tiles, 2 * multiprocessors, 4 * multiprocessors, over(depth, 512))
+        ? splits(
+            tiles,
+            2 * multiprocessors,
+            choose(atMost(multiprocessors / 2, tiles), 8 * multiprocessors, 2 * multiprocessors),
+            over(depth, 512),
+          )
         : splits(tiles, multiprocessors / 2, multiprocessors, over(depth, 1024)),
     product: (shape) => product(target, shape),
     nested: (shape) => nested(target, shape),

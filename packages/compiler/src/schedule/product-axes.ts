@@ -23,7 +23,9 @@ export const operandsOf = (node: Reduction): Expr[] => [
 
 function pairIn({ node, around }: Occurrence, rows: readonly Index[], columns: readonly Index[]): Product | undefined {
   for (const column of columns.toReversed()) {
-    const row = rows.findLast((each) => contracts(node, each, column));
+    const partners = rows.filter((each) => contracts(node, each, column));
+    // Others can be merged into an index that is ragged or bounds the sum, but it cannot be merged into them.
+    const row = partners.findLast((each) => !hasHostRange(each) || node.index.free.includes(each)) ?? partners.at(-1);
     if (row) return { node: node as Reduction, around, row, column };
   }
   return undefined;

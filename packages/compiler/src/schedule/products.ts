@@ -313,6 +313,6 @@ export function scheduleProduct(group: Group, found: Product, context: ScheduleC
     const repeated = scheduleMerged(group, found, context);
     if (repeated) context.schedule(applyCut(group.equations, repeated), context);
   };
-  context.host.branch(boxes ? or(atMost(1024, extent), eq(mod(extent, int(128)), int(0))) : bool(false), keep, merge);
+  context.host.branch(boxes ? or(atMost(1024, extent), eq(mod(extent, int(64)), int(0))) : bool(false), keep, merge);
   return undefined;
 }
