@@ -6,12 +6,12 @@ import { inline } from "./equations/inline.ts";
 import { printEquations } from "./equations/print.ts";
 import { bindSignature, type Signature } from "./equations/signature.ts";
 import { isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
+import { chunkRecurrences } from "./passes/chunk-recurrences.ts";
 import { dropUnused } from "./passes/drop-unused.ts";
 import { factorSums } from "./passes/factor-sums.ts";
 import { fillGaps } from "./passes/fill-gaps.ts";
 import { gatherScatters } from "./passes/gather-scatters.ts";
 import type { Pass, PassContext } from "./passes/pass.ts";
-import { protectIncoming } from "./passes/protect-incoming.ts";
 import { rescaleSums } from "./passes/rescale-sums.ts";
 import { runningReductions } from "./passes/running-reductions.ts";
 import { scatterByKey } from "./passes/scatter-by-key.ts";
@@ -39,8 +39,8 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "rescale-sums", pass: rescaleSums },
   { name: "split-reductions", pass: (equations, context) => factorSums(splitReductions(equations, context), context) },
   { name: "running-reductions", pass: runningReductions },
+  { name: "chunk-recurrences", pass: chunkRecurrences },
   { name: "drop-settled", pass: dropUnused, needed: true },
-  { name: "protect-incoming", pass: protectIncoming, needed: true },
 ];
 
 export const PASS_NAMES: readonly string[] = PASSES.map(({ name }) => name);

@@ -18,10 +18,14 @@ import type { ScheduleContext } from "./context.ts";
 import { groupEquations, groupOf } from "./group.ts";
 import { findProduct } from "./product-axes.ts";
 import { scheduleProduct } from "./products.ts";
+import { endangered, protectIncoming } from "./protect-incoming.ts";
 import { applyCut, type Cut } from "./redundancy.ts";
 import { scheduleRows } from "./rows.ts";
 import { fusableReaders, scheduleSequence } from "./sequences.ts";
 import { scheduleSort } from "./sorts.ts";
+
+/** An equation that is further down the list than this does not join the next kernel. */
+const LOOKAHEAD = 64;
 
 /** Checks that have a kernel to themselves run once for all values of an index that none of them depends on. */
 function withoutIdleIndices(checks: readonly Check[]): Check[] {
@@ -72,8 +76,13 @@ export function scheduleEquations(equations: readonly Equation[], context: Sched
   };
   let pending = [...equations];
   while (pending.length > 0) {
-    const [group, ...rest] = groupEquations(pending, context.nests);
-    const later = rest.flat();
+    const [group, ...rest] = groupEquations(pending.slice(0, LOOKAHEAD), context);
+    const later = [...rest.flat(), ...pending.slice(LOOKAHEAD)];
+    const incoming = endangered(group, later);
+    if (incoming) {
+      pending = protectIncoming(incoming, [...group, ...later], context);
+      continue;
+    }
     if (group[0].kind === "sequence") {
       const sequence: Sequence = group[0];
       const readers = fusableReaders(sequence, later);
@@ -88,6 +97,6 @@ export function scheduleEquations(equations: readonly Equation[], context: Sched
       context.note(
         `${describe(cut.expr)} is stored by a kernel of its own, since it would be computed many times over.`,
       );
-    pending = cut ? applyCut([...group, ...later], cut) : reusing(group, later);
+    pending = cut ? applyCut([...group, ...later], cut, context) : reusing(group, later);
   }
 }

@@ -4,7 +4,15 @@ import { changeDomains } from "../equations/equation.ts";
 import { unflatten } from "../equations/source.ts";
 import { mul, product } from "../expr/arithmetic.ts";
 import { type Expr, hasHostRange, type Index, isConstant, type Reduction } from "../expr/node.ts";
-import { contracts, factorsOf, namedIndices, names, type Occurrence, occurrencesOf } from "../expr/structure.ts";
+import {
+  contracts,
+  factorsOf,
+  isProduct,
+  namedIndices,
+  names,
+  type Occurrence,
+  occurrencesOf,
+} from "../expr/structure.ts";
 import { type Group, groupOf, rootsOf } from "./group.ts";
 import { isOwner } from "./ragged.ts";
 
@@ -38,9 +46,11 @@ export function findProduct(group: Group): Product | undefined {
   const outer = ({ around }: Occurrence): Index[] =>
     free.filter((index) => !around.some((binder) => binder.index === index));
   const direct = occurrences.flatMap((each) => pairIn(each, outer(each), outer(each)) ?? []);
-  const widest = direct.toSorted(
-    (a, b) => namedIndices(b.node).length - b.around.length - (namedIndices(a.node).length - a.around.length),
-  )[0];
+  const nests = ({ node }: Product): boolean =>
+    occurrences.some((each) => each.around.includes(node) && isProduct(each.node));
+  const rank = (each: Product): number =>
+    2 * (namedIndices(each.node).length - each.around.length) + Number(nests(each));
+  const widest = direct.toSorted((a, b) => rank(b) - rank(a))[0];
   return (
     widest ??
     occurrences.flatMap(

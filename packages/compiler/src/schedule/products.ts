@@ -1,7 +1,7 @@
 /** Schedules a group around a matrix product, and around the products that compute its operand. */
 
 import { DTYPES, type DType } from "@einkorn/spec";
-import { assignsOf, changeDomains, loadsOf } from "../equations/equation.ts";
+import { assignsOf, loadsOf } from "../equations/equation.ts";
 import { max, min, mod } from "../expr/arithmetic.ts";
 import { and, eq, or } from "../expr/logic.ts";
 import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
@@ -21,6 +21,7 @@ import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
+import { isDecoded, scheduleDecoded, sideOfProduct } from "./operands.ts";
 import type { ProductBlocks, ProductShape } from "./policy.ts";
 import { mergeIndices, operandsOf, type Product, sideOf } from "./product-axes.ts";
 import { gridAmong } from "./ragged.ts";
@@ -67,10 +68,7 @@ function shapeOf(group: Group, found: Product, { outer, depth, wide }: Products)
   const { node, row, column } = found;
   const operands = operandsOf(node);
   const factors = factorsOf(node.body);
-  const right = productOf(
-    factors.filter(({ expr }) => names(expr, column)),
-    node.type,
-  );
+  const right = sideOfProduct(node, column);
   const left =
     node.weight?.score ??
     productOf(
@@ -140,10 +138,12 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
       ];
   const persists = !nested && hasHostRange(depth) && found.around.length === 0 && grid.every(hasHostRange);
   const { warps, stages, band } = chosen;
+  // The matrix unit takes only its left operand from registers, so a decoded one goes there.
+  const swaps = context.target.kind === "gpu" && !nested && wide && isDecoded(found, column) && !isDecoded(found, row);
   const schedule = {
     grid,
     loops: nest.loops,
-    blocks,
+    blocks: swaps ? new Map([...blocks].reverse()) : blocks,
     whole: nest.whole,
     products: true,
     warps,
@@ -232,7 +232,7 @@ function scheduleMerged(group: Group, found: Product, context: ScheduleContext):
     return attempt([]);
   const resolve = (whole: readonly Index[]) => (): void => {
     const cut = attempt(whole);
-    if (cut) context.schedule(applyCut(group.equations, cut), context);
+    if (cut) context.schedule(applyCut(group.equations, cut, context), context);
   };
   if (inner.length > 0)
     context.note(
@@ -258,30 +258,12 @@ function obstacle(group: Group, found: Product, context: ScheduleContext): Cut |
   return blocker && cutAround(blocker, roots, group.domain);
 }
 
-/** Whether the right operand has to be decoded. For a single row that is most of the work, and needs no matrix unit. */
-function decodesColumns(group: Group, { node, row, column }: Product, context: ScheduleContext): boolean {
-  const decoded = operandsOf(node).some(
-    (operand) => names(operand, column) && operand.kind !== "load" && !operand.heavy,
-  );
-  return decoded && context.target.kind === "gpu" && !node.weight && hasHostRange(row) && group.domain.includes(column);
-}
-
 /** Gives what has to be stored first, or else launches the group. */
 export function scheduleProduct(group: Group, found: Product, context: ScheduleContext): Cut | undefined {
   const cut = obstacle(group, found, context);
   if (cut) return cut;
-  const side = decodesColumns(group, found, context) ? sideOf(group, found, found.row, found.column) : [];
-  if (side.length > 0 && context.products === undefined) {
-    const { equations } = changeDomains(group.domain, group.equations, (index) =>
-      side.includes(index) ? index.lo : undefined,
-    );
-    context.host.branch(
-      and(...side.map((index) => eq(likelyExtent(index), int(1)))),
-      () => context.schedule(equations, { ...context, products: false }),
-      () => context.schedule(group.equations, { ...context, products: true }),
-    );
+  if (context.products === undefined && context.target.kind === "gpu" && scheduleDecoded(group, found, context))
     return undefined;
-  }
   const { node, row, column } = found;
   const sides = [
     sideOf(group, found, row, column),
@@ -311,7 +293,7 @@ export function scheduleProduct(group: Group, found: Product, context: ScheduleC
   };
   const keep = (): void => {
     const repeated = scheduleMerged(group, found, context);
-    if (repeated) context.schedule(applyCut(group.equations, repeated), context);
+    if (repeated) context.schedule(applyCut(group.equations, repeated, context), context);
   };
   context.host.branch(boxes ? or(atMost(1024, extent), eq(mod(extent, int(64)), int(0))) : bool(false), keep, merge);
   return undefined;

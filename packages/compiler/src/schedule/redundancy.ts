@@ -6,8 +6,9 @@
  * Such an expression is stored by a kernel of its own.
  */
 
-import { type Equation, mapEquation } from "../equations/equation.ts";
+import { assignsOf, type Equation, mapEquation } from "../equations/equation.ts";
 import { type Expr, type Index, isOp, nodesOf } from "../expr/node.ts";
+import { describe } from "../expr/print.ts";
 import { rewriter } from "../expr/rewrite.ts";
 import {
   type Heavy,
@@ -42,7 +43,10 @@ export function isLight(node: Heavy, context: ScheduleContext): boolean {
 /** The indices around an occurrence that it is repeated for. */
 function repeatsOf({ node, around }: Occurrence, nest: Nest, context: ScheduleContext): Index[] {
   const named = namedIndices(node);
-  const inner = [...nest.loops, ...around.map((binder) => binder.index)].filter((index) => !nest.whole.has(index));
+  // The outermost reduction of a nest leaves the loops of the domain that it does not depend on, and takes the nest along.
+  const { free } = around[0] ?? node;
+  const loops = nest.loops.slice(0, nest.loops.findLastIndex((index) => free.includes(index)) + 1);
+  const inner = [...loops, ...around.map((binder) => binder.index)].filter((index) => !nest.whole.has(index));
   const enclosing = [...nest.grid, ...inner.slice(0, inner.findLastIndex((index) => named.includes(index)) + 1)];
   // An index that shares out the range of a named one, as runs of data and the parts of a split do, repeats nothing.
   const sharesOut = (index: Index): boolean =>
@@ -88,10 +92,14 @@ export function cutAround(
     without
       ? !without.some((index) => expr.free.includes(index)) && namedIndices(expr).length <= order.length
       : namedIndices(expr).length === named.length;
+  const isPlain = ({ domain }: Stored["equation"]): boolean =>
+    domain.length >= order.length && roots.every((root) => root.heavy || !root.readsData);
   const rounds = (expr: Expr): boolean => isOp(expr, "rounded");
   for (const expr of [enclosing(node, roots, without || named.length < order.length ? accepts : rounds), node]) {
     const stored = store(expr, order);
-    if (stored) return { ...stored, expr };
+    // Storing all that a kernel computes, for as many elements, would only pass the same work on.
+    const all = roots.every((root) => !root.heavy || root === expr) && roots.includes(expr);
+    if (stored && !(all && isPlain(stored.equation))) return { ...stored, expr };
   }
   return undefined;
 }
@@ -113,17 +121,24 @@ export function findRepeated(
     const repeats = cut || isLight(node, context) ? [] : repeatsOf(occurrence, nest, context);
     if (repeats.length > 0 && !ridesAlong(node, roots) && !options.tolerated?.(occurrence, repeats)) {
       cut = cutAround(node, roots, options.order, options.grows ? repeats : undefined);
+      if (!cut)
+        context.note(`Slow way: ${describe(node)} cannot be stored, so it is computed again where it is needed.`);
     }
     return !cut;
   });
   return cut;
 }
 
-/** The cut's own equation, then the equations reading what it stored. */
-export function applyCut(equations: readonly Equation[], cut: Cut): Equation[] {
+/** What is left to schedule: the cut's own equation, then the equations reading what it stored. */
+export function applyCut(equations: readonly Equation[], cut: Cut, context: ScheduleContext): Equation[] {
   const replace = rewriter(
     () => undefined,
     (expr) => (expr === cut.expr ? cut.load : undefined),
   );
-  return [cut.equation, ...equations.map((equation) => mapEquation(equation, replace))];
+  const readers = equations.map((equation) => mapEquation(equation, replace));
+  if (!assignsOf(equations).some(({ tensor, value }) => tensor.role === "scratch" && value === cut.equation.value))
+    return [cut.equation, ...readers];
+  // It has been cut out before. On its own it can only be cut into smaller parts, so the cutting ends.
+  context.schedule([cut.equation], context);
+  return readers;
 }

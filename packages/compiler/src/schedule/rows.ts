@@ -11,6 +11,7 @@ import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
+import { sharedFunction } from "./operands.ts";
 import { shrunk } from "./policy.ts";
 import { gridAmong, isOwner } from "./ragged.ts";
 import { type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
@@ -154,7 +155,9 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
   const { host, policy } = context;
   const nest = nestOf(group, context);
   if ("equation" in nest) return nest;
-  const cut = findRepeated(rootsOf(group), nest, context, { order: group.domain, grows: false });
+  const cut =
+    findRepeated(rootsOf(group), nest, context, { order: group.domain, grows: false }) ??
+    sharedFunction(group, nest.grid);
   if (cut) return cut;
 
   const axes = tileAxesOf(group, context);

@@ -2,12 +2,12 @@
 
 import { type Assign, definition } from "../equations/equation.ts";
 import { largestKey } from "../equations/order.ts";
-import { add, floordiv, min, mod, mul } from "../expr/arithmetic.ts";
+import { add, ceilPow2, floordiv, max, min, mod, mul } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
 import { lt, select } from "../expr/logic.ts";
-import { type Expr, type Index, indexOver, int, newTensor, type Sort } from "../expr/node.ts";
+import { bool, type Expr, type Index, indexOver, int, newTensor, type Sort } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
-import { sort, substitution } from "../expr/rewrite.ts";
+import { reduce, sort, substitution } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import { scratchOver } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
@@ -58,11 +58,10 @@ function launchSort(equation: Assign, node: Sort, longest: number, context: Sche
   );
 }
 
-/** The first `depth` positions of each run of the row, in order. A run that is too short is padded with the row's end. */
+/** The positions of each run of the row, in order. A run that is too short is padded with the row's end. */
 function sortRuns(
   equation: Assign,
   node: Sort,
-  depth: Expr,
   length: number,
   context: ScheduleContext,
 ): { runs: Index; at: (run: Expr, rank: Expr) => Expr } {
@@ -73,7 +72,7 @@ function sortRuns(
     [...rows, node.index],
     "run",
   );
-  const rank = indexOver(int(0), depth, [...rows, runs, node.index], "rank");
+  const rank = indexOver(int(0), int(length), [...rows, runs, node.index], "rank");
   const offset = indexOver(int(0), int(length), [...rows, runs, rank], describe(node.index));
   const start = add(node.index.lo, mul(runs, int(length)));
   const key = keyAt(node, add(start, offset));
@@ -101,24 +100,62 @@ function keyAt(node: Sort, position: Expr): Expr {
   );
 }
 
-/** The first ranks of the row are among the first ranks of its runs. */
-function sortCandidates(equation: Assign, node: Sort, context: ScheduleContext): void {
-  const rank = node.rank as Index;
-  const run = shrunk(context.policy, RUN);
-  const { runs, at } = sortRuns(equation, node, rank.hi, run, context);
-  const candidate = indexOver(int(0), mul(runs.hi, rank.hi), equation.domain, "candidate");
-  const position = (place: Expr): Expr => at(floordiv(place, rank.hi), mod(place, rank.hi));
-  const sorted = sort(candidate, keyAt(node, position(candidate)), rank, node.narrow);
-  const tensor = newTensor({ ...equation.tensor, name: "best_candidates", values: undefined });
+/** Sorts `count` keys of each row into new scratch, and gives the position that has a rank. */
+function sortKeys(
+  name: string,
+  equation: Assign,
+  node: Sort,
+  keys: { count: Expr; at(position: Expr): Expr },
+  context: ScheduleContext,
+): (rank: Expr) => Expr {
+  const index = indexOver(int(0), keys.count, equation.domain, name);
+  const sorted = sort(index, keys.at(index), node.rank, node.narrow);
+  const tensor = newTensor({ ...equation.tensor, name: `best_${name}s`, values: undefined, dtype: "i32" });
   context.host.buffer(tensor);
-  launchSort({ ...equation, tensor, value: sorted }, sorted, run, context);
-  context.schedule([{ ...equation, value: position(load(tensor, equation.indices)) }], context);
+  launchSort({ ...equation, tensor, value: sorted }, sorted, shrunk(context.policy, RUN), context);
+  return (rank) => load(tensor, [...equation.indices.slice(0, -1), rank]);
+}
+
+/** The first k ranks of a row are in the k groups of `size` elements whose least keys come first. */
+function sortBestGroups(equation: Assign, node: Sort, size: Expr, context: ScheduleContext): void {
+  const rank = node.rank as Index;
+  const rows = equation.domain.filter((index) => index !== rank);
+  const count = context.host.define("groups", tilesOf(likelyExtent(node.index), size), 0);
+  const group = indexOver(int(0), count, [...rows, node.index], "group");
+  const member = indexOver(int(0), size, [...rows, node.index, group], describe(node.index));
+  const positionOf = (which: Expr, offset: Expr): Expr => add(add(node.index.lo, mul(which, size)), offset);
+  const least = scratchOver("least_keys", node.narrow ? "i32" : "i64", [...rows, group]);
+  const minimum = reduce("min", member, bool(true), keyAt(node, positionOf(group, member)));
+  context.schedule([{ ...definition(least.tensor, [...rows, group], minimum, equation.text), indices: least.at }], {
+    ...context,
+    split: false,
+  });
+
+  const best = sortKeys(
+    "group",
+    equation,
+    node,
+    { count, at: (which) => load(least.tensor, [...least.at.slice(0, -1), which]) },
+    context,
+  );
+  // The groups go back into the order of the row, which decides between equal keys.
+  const inRowOrder = sortKeys("place", equation, node, { count: rank.hi, at: best }, context);
+  const position = (candidate: Expr): Expr =>
+    positionOf(best(inRowOrder(floordiv(candidate, size))), mod(candidate, size));
+  const winner = sortKeys(
+    "candidate",
+    equation,
+    node,
+    { count: mul(rank.hi, size), at: (each) => keyAt(node, position(each)) },
+    context,
+  );
+  context.schedule([{ ...equation, value: position(winner(rank)) }], context);
 }
 
 function sortAndMerge(equation: Assign, node: Sort, context: ScheduleContext): void {
   const rank = node.rank as Index;
   const length = shrunk(context.policy, SHORT_RUN);
-  const { runs, at } = sortRuns(equation, node, int(length), length, context);
+  const { runs, at } = sortRuns(equation, node, length, context);
   const rows = equation.domain.filter((index) => index !== rank);
   const place = indexOver(int(0), mul(runs.hi, int(length)), rows, "place");
   const position = at(floordiv(place, int(length)), mod(place, int(length)));
@@ -155,13 +192,18 @@ export function scheduleSort(equation: Assign, node: Sort, context: ScheduleCont
   if (target.kind === "cpu") launchSort(equation, node, 2 ** 40, context);
   else {
     const run = shrunk(context.policy, RUN);
-    const few = atMost(times(tilesOf(length, run), rank.hi), run);
-    const long = (): void =>
+    const long = (): void => {
+      const size = host.defineConstant(
+        "GROUP",
+        max(ceilPow2(tilesOf(length, run)), min(floorPow2(over(run / 2, rank.hi)), int(256))),
+      );
+      const few = atMost(times(size, rank.hi), run);
       host.branch(
         few,
-        () => sortCandidates(equation, node, context),
+        () => sortBestGroups(equation, node, size, context),
         () => sortAndMerge(equation, node, context),
       );
+    };
     host.branch(atMost(length, run), () => launchSort(equation, node, run, context), long);
   }
   return undefined;
