@@ -8,18 +8,23 @@ import type { Definition, ValueType } from "@einkorn/spec";
 import { add, extreme, mul, sub } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf, type Range } from "../expr/bounds.ts";
 import { load } from "../expr/convert.ts";
-import { bool, type Expr, freeOf, type Index, indexOver, int, labelled, newTensor, nodesOf } from "../expr/node.ts";
+import { bool, type Expr, freeOf, type Index, indexOver, int, newTensor, nodesOf } from "../expr/node.ts";
 import { fromPolynomial, number, plus, polynomialOf } from "../expr/polynomial.ts";
 import { provesAtMost } from "../expr/prove.ts";
 import { definition, domainOf, type Equation } from "./equation.ts";
 import { faultIf, joinFaults, mapFaults, outsideShape, type Result, safeRange } from "./faults.ts";
+import { restartable } from "./nesting.ts";
 
 /** A definition that is read at more different subscripts than this is stored. */
 const MOST_INLINED_USES = 96;
+const DEEPEST_SUBSCRIPT = 24;
 /** Far beyond any size, so that an index over it is as good as unbounded. */
 const FAR = 2n ** 40n;
 
 export type Compute = (subscripts: readonly Expr[]) => Result;
+
+/** A long chain of definitions is stored now and then, so that no kernel grows with the spec. */
+export const isLarge = (value: Expr): boolean => value.depth > 160 || value.loops > 8;
 
 /** What a definition gives at indices that nothing bounds. */
 export function probe(statement: Definition, compute: Compute): { indices: Index[]; result: Result } {
@@ -87,48 +92,59 @@ function widened({ lo, hi }: Range): Range {
 export class DefinitionReader {
   private readonly inlined = new Map<string, Result>();
   private readonly stored: { box: readonly Range[]; read: Compute }[] = [];
+  private valid?: Partial<Range>[];
+  /** Reads memory that holds every element that does not fault. */
+  private everywhere?: Compute;
 
   constructor(
     private readonly statement: Definition,
     private readonly compute: Compute,
     private readonly emit: (equation: Equation) => void,
     private readonly alwaysStore: boolean,
+    /** Its shape, if it is declared. */
+    private readonly shape?: readonly Expr[],
   ) {}
 
   inline(subscripts: readonly Expr[]): Result {
     const key = subscripts.map((subscript) => subscript.id).join();
-    let result = this.inlined.get(key);
-    if (!result) {
-      result = this.compute(subscripts);
-      labelled(result.value, { name: this.statement.name, text: this.statement.text });
-      this.inlined.set(key, result);
-    }
-    return result;
+    if (!this.inlined.has(key)) restartable(() => this.inlined.set(key, this.compute(subscripts)));
+    return this.inlined.get(key) as Result;
   }
 
   read(subscripts: readonly Expr[]): Result {
-    const crowded = this.inlined.size >= MOST_INLINED_USES;
+    if (this.everywhere) return this.everywhere(subscripts);
+    const crowded = this.inlined.size >= MOST_INLINED_USES || subscripts.some((each) => each.depth > DEEPEST_SUBSCRIPT);
     const first = crowded ? undefined : this.inline(subscripts);
+    const large = !first || isLarge(first.value);
     const computesFloats = first?.value.kind !== "load" && first?.value.readsData && first.value.type !== "i64";
-    if (first && !(this.alwaysStore && computesFloats) && !repeatsWork(first.value, subscripts)) return first;
+    if (!large && !(this.alwaysStore && computesFloats) && !repeatsWork(first.value, subscripts)) return first;
+    const stored = this.storedFor(subscripts, large);
+    if (!stored) return this.inline(subscripts);
+    return large ? stored(subscripts) : { value: stored(subscripts).value, faults: first.faults };
+  }
+
+  /** Reads memory that holds the definition at these subscripts, if anything bounds them. */
+  private storedFor(subscripts: readonly Expr[], large: boolean): Compute | undefined {
     const ranges = subscripts.map(hostRangeOf);
     const holds = (range: Range, axis: number): boolean =>
       ranges[axis] !== undefined && provesAtMost(range.lo, ranges[axis].lo) && provesAtMost(ranges[axis].hi, range.hi);
     const known = this.stored.find(({ box }) => box.every(holds));
-    if (known) return known.read(subscripts);
+    if (known) return known.read;
 
-    const valid = validRanges(probe(this.statement, this.compute));
+    this.valid ??=
+      this.shape?.map((hi) => ({ lo: int(0), hi })) ?? validRanges(probe(this.statement, (at) => this.inline(at)));
+    const { valid } = this;
     const box = ranges.map((range, axis) => {
-      const used = range && crowded ? widened(range) : range;
+      const used = range && large ? widened(range) : range;
       return { lo: valid[axis].lo ?? used?.lo, hi: valid[axis].hi ?? used?.hi };
     });
-    if (!box.every((range): range is Range => range.lo !== undefined && range.hi !== undefined))
-      return this.inline(subscripts);
+    if (!box.every((range): range is Range => range.lo !== undefined && range.hi !== undefined)) return undefined;
     const same = this.stored.find((each) =>
       each.box.every(({ lo, hi }, axis) => lo === box[axis].lo && hi === box[axis].hi),
     );
-    const result = (same ?? this.store(box)).read(subscripts);
-    return first ? { value: result.value, faults: first.faults } : result;
+    const { read } = same ?? this.store(box);
+    if (large && valid.every(({ lo, hi }) => lo && hi)) this.everywhere = read;
+    return read;
   }
 
   private store(box: readonly Range[]): { box: readonly Range[]; read: Compute } {

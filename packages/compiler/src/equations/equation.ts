@@ -10,6 +10,7 @@ import {
   int,
   isHost,
   type Load,
+  memoised,
   nodesOf,
   type Tensor,
 } from "../expr/node.ts";
@@ -84,6 +85,7 @@ function mapSimple<T extends Simple>(equation: T, domain: readonly Index[], chan
 
 /** Applies a rewrite that keeps indices as indices to every expression. */
 export function mapEquation<T extends Equation>(equation: T, change: (expr: Expr) => Expr): T {
+  if (exprsOf(equation).every((expr) => change(expr) === expr)) return equation;
   if (equation.kind !== "sequence")
     return mapSimple(equation as T & Simple, equation.domain.map(change) as Index[], change);
   const times = equation.times.map((time) => ({ ...time, index: change(time.index) as Index }));
@@ -128,8 +130,10 @@ export function loadsOf(equations: readonly Equation[]): Load[] {
   return nodesOf(equations.flatMap(exprsOf), (expr) => !isHost(expr)).filter((expr) => expr.kind === "load");
 }
 
+const readBy = memoised((equation: Equation) => [...new Set(loadsOf([equation]).map((each) => each.tensor))]);
+
 export function tensorsRead(equations: readonly Equation[]): Set<Tensor> {
-  return new Set(loadsOf(equations).map((each) => each.tensor));
+  return new Set(equations.flatMap(readBy));
 }
 
 export function assignsOf(equations: readonly Equation[]): Assign[] {

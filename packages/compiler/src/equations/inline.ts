@@ -10,10 +10,11 @@
 import { type Call, type Definition, DTYPES, type TensorDeclaration, type Write } from "@einkorn/spec";
 import { convert } from "../expr/convert.ts";
 import { constant, type Expr, labelled, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
-import { DefinitionReader } from "./definitions.ts";
+import { DefinitionReader, isLarge } from "./definitions.ts";
 import { definition, domainOf, type Equation } from "./equation.ts";
 import { joinFaults, type Result, subscriptFaults } from "./faults.ts";
 import { type Instance, mergedShape } from "./instance.ts";
+import { restartable } from "./nesting.ts";
 import { RecurrenceReader } from "./recurrence.ts";
 import type { Signature } from "./signature.ts";
 import { inMemory, reshaped, type Source } from "./source.ts";
@@ -33,6 +34,7 @@ class Frame implements Names {
   private readonly readers = new Map<string, DefinitionReader>();
   private readonly recurrences = new Map<string, RecurrenceReader>();
   private readonly finals = new Map<string, Source>();
+  private readonly targets = new Map<Write, Tensor>();
   private readonly callees = new Map<Call, Frame>();
   private readonly declared: Map<string, TensorDeclaration>;
   private readonly emit = (equation: Equation): void => void this.shared.equations.push(equation);
@@ -115,6 +117,7 @@ class Frame implements Names {
         (subscripts) => this.compute(name, subscripts),
         this.emit,
         this.shared.unfused,
+        this.instance.shapes.get(name),
       );
       this.readers.set(name, reader);
     }
@@ -196,10 +199,11 @@ class Frame implements Names {
     const reader = this.reader(name);
     const domain = domainOf(shape, statement.indices);
     for (const check of checksOf(domain, reader.inline(domain).faults)) this.emit(check);
+    const large = isLarge(reader.inline(domain).value) && !this.homes.has(name);
     const source: Source = {
       ...described,
       element: (subscripts) => {
-        const own = subscripts.every((subscript, axis) => subscript === domain[axis]);
+        const own = !large && subscripts.every((subscript, axis) => subscript === domain[axis]);
         return convert((own ? reader.inline(subscripts) : reader.read(subscripts)).value, dtype);
       },
     };
@@ -220,25 +224,24 @@ class Frame implements Names {
   /** A declared tensor after its first `count` updates. */
   private version(name: string, count: number): Source {
     const key = `${name} ${count}`;
-    let source = this.finals.get(key);
-    if (source) return source;
+    if (!this.finals.has(key)) restartable(() => this.finals.set(key, this.update(name, count)));
+    return this.finals.get(key) as Source;
+  }
+
+  private update(name: string, count: number): Source {
     const updates = this.updatesOf(name);
     const update = updates[count - 1];
-    if (!update) source = this.initial(name);
-    else if ("callee" in update)
-      source = this.fromCallee(update, this.inoutOf(update, name) as TensorDeclaration, name);
-    else {
-      const before = this.version(name, count - 1);
-      const continues = count > 1 && !("callee" in updates[count - 2]);
-      const lastRun = updates.slice(count).every((later) => !("callee" in later));
-      const tensor = continues ? (before.tensor as Tensor) : this.materialise(name, before, lastRun);
-      inWideCopy(translateWrite(update, tensor, { names: this, indices: new Map(), statement: name })).forEach(
-        this.emit,
-      );
-      source = inMemory(tensor);
-    }
-    this.finals.set(key, source);
-    return source;
+    if (!update) return this.initial(name);
+    if ("callee" in update) return this.fromCallee(update, this.inoutOf(update, name) as TensorDeclaration, name);
+    const before = this.version(name, count - 1);
+    const continues = count > 1 && !("callee" in updates[count - 2]);
+    const lastRun = updates.slice(count).every((later) => !("callee" in later));
+    const tensor = continues
+      ? (before.tensor as Tensor)
+      : (this.targets.get(update) ?? this.materialise(name, before, lastRun));
+    this.targets.set(update, tensor);
+    inWideCopy(translateWrite(update, tensor, { names: this, indices: new Map(), statement: name })).forEach(this.emit);
+    return inMemory(tensor);
   }
 
   final(name: string): Source {
@@ -260,7 +263,8 @@ export function inline(signature: Signature, options: Omit<Shared, "equations">)
   const frame = new Frame(instance, (name) => incoming.get(name) as Source, homes, shared);
   // Inouts come last, so that whatever reads their incoming values has done so.
   for (const role of ["output", "inout"]) {
-    for (const [name, tensor] of homes) if (tensor.role === role) frame.materialise(name, frame.final(name), true);
+    for (const [name, tensor] of homes)
+      if (tensor.role === role) restartable(() => frame.materialise(name, frame.final(name), true));
   }
   return shared.equations;
 }

@@ -6,10 +6,11 @@ import { declareInterval, intervalOf } from "../expr/interval.ts";
 import { and, conjuncts, eq, le, not, or, slackOfCondition } from "../expr/logic.ts";
 import { bool, type Expr, int, isConstant, isHost, isOp, nodesOf } from "../expr/node.ts";
 import { atomsOf, byAtom, fromPolynomial, numberOf } from "../expr/polynomial.ts";
-import { declareLimit, isNonNegative } from "../expr/prove.ts";
+import { declareLimit, forgetVerdicts, isNonNegative } from "../expr/prove.ts";
 import { rewriter } from "../expr/rewrite.ts";
 import type { Host } from "../plan/host.ts";
 import type { Result } from "./faults.ts";
+import { restartable } from "./nesting.ts";
 import { type Names, translate } from "./terms.ts";
 
 /** One use of an operator. */
@@ -52,11 +53,12 @@ export class Binder {
         const { indices, value } = instance.operator.definitions.get(name) ?? { indices: [], value: term };
         const key = `${name} ${subscripts.map((each) => each.id)}`;
         const bound = new Map(indices.map((index, at) => [index, subscripts[at]]));
-        if (!known.has(key)) known.set(key, translate(value, { names, indices: bound, statement: name }));
+        if (!known.has(key))
+          restartable(() => known.set(key, translate(value, { names, indices: bound, statement: name })));
         return known.get(key) as Result;
       },
     };
-    const { value, faults } = translate(term, { names, indices: new Map(), statement: what });
+    const { value, faults } = restartable(() => translate(term, { names, indices: new Map(), statement: what }));
     if (!isHost(value))
       throw new EinkornError(`${what} holds a reduction. Write it as arithmetic on sizes and params.`);
     this.host.require(not(or(...faults.values())), `${what} divides by zero.`);
@@ -91,6 +93,7 @@ export class Binder {
   private require(condition: Expr, ...message: (string | Expr)[]): void {
     this.host.require(condition, ...message);
     this.learn(condition);
+    forgetVerdicts();
   }
 
   /** The size `name` of an axis that has `scale * name + offset` elements. */
@@ -185,6 +188,7 @@ export class Binder {
           size,
         );
         declareInterval(named, 0);
+        forgetVerdicts();
         return named;
       });
       instance.shapes.set(name, shape);

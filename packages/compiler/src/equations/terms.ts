@@ -17,6 +17,7 @@ import {
   NO_FAULTS,
   type Result,
 } from "./faults.ts";
+import { nested } from "./nesting.ts";
 import { rankInOrder } from "./order.ts";
 
 /** What the names in a term stand for. */
@@ -144,7 +145,10 @@ function translateArgsort(term: Term & { kind: "argsort" }, environment: Environ
   return { value: found.value, faults: joinFaults(faults, rank.faults, beyond) };
 }
 
-export function translate(term: Term, environment: Environment): Result {
+export const translate = (term: Term, environment: Environment): Result =>
+  nested(() => translateTerm(term, environment));
+
+function translateTerm(term: Term, environment: Environment): Result {
   const { names, indices } = environment;
   const of = (parts: readonly Term[], make: (values: Expr[]) => Result): Result => {
     const results = parts.map((part) => translate(part, environment));

@@ -23,9 +23,13 @@ export function intervalOfType(dtype: DType): Interval {
   return kind === "signed" ? [-(2 ** (8 * bytes - 1)), 2 ** (8 * bytes - 1) - 1] : [0, 2 ** (8 * bytes) - 1];
 }
 
+/** 0 times an unbounded end is 0. */
+const times = (x: number, y: number): number => (x === 0 || y === 0 ? 0 : x * y);
+
 function product(a: Interval, b: Interval): Interval {
-  const corners = a.flatMap((x) => b.map((y) => (x === 0 || y === 0 ? 0 : x * y)));
-  return [Math.min(...corners), Math.max(...corners)];
+  const [p, q] = [times(a[0], b[0]), times(a[0], b[1])];
+  const [r, s] = [times(a[1], b[0]), times(a[1], b[1])];
+  return [Math.min(p, q, r, s), Math.max(p, q, r, s)];
 }
 
 const allOnes = (top: number): number => 2 ** Math.ceil(Math.log2(top + 1)) - 1;
@@ -114,8 +118,10 @@ const everyday: (expr: Expr) => Interval = memoised((expr) => {
   return [lo === -Infinity ? -limit : lo, hi === Infinity ? limit : hi];
 });
 
+const WRAPPING = new Set(["add", "sub", "mul", "shl"]);
+
 export function mayWrap(expr: Expr): boolean {
-  if (expr.kind !== "apply" || !["add", "sub", "mul", "shl"].includes(expr.op)) return false;
+  if (expr.kind !== "apply" || !WRAPPING.has(expr.op)) return false;
   const [lo, hi] = everyday(expr);
   return lo < -(2 ** 62) || hi > 2 ** 62;
 }
@@ -129,14 +135,16 @@ const derived = memoised((expr): Interval => {
 });
 
 export function intervalOf(expr: Expr): Interval {
-  return expr.kind === "symbol" ? fromParts(expr, intervalOf) : derived(expr);
+  return expr.kind === "symbol" ? (declared.get(expr) ?? ANY) : derived(expr);
 }
 
 /** The bounds of a polynomial over the integers, with no wrapping. */
 export function intervalOfPolynomial(polynomial: Polynomial): Interval {
   let [lo, hi] = [0, 0];
   for (const { coefficient, atoms } of polynomial) {
-    const term = atoms.map(intervalOf).reduce(product, [Number(coefficient), Number(coefficient)]);
+    const scale = Number(coefficient);
+    let term: Interval = [scale, scale];
+    for (const atom of atoms) term = product(term, intervalOf(atom));
     lo += term[0] < -EXACT ? -Infinity : Math.min(term[0], EXACT);
     hi += term[1] > EXACT ? Infinity : Math.max(term[1], -EXACT);
   }

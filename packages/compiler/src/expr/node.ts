@@ -47,6 +47,9 @@ interface Common {
   readonly readsData: boolean;
   /** Whether a reduction, a scan or a sort is. */
   readonly heavy: boolean;
+  /** The longest chain of nodes down from this one, and the most reductions, scans and sorts on one. */
+  readonly depth: number;
+  readonly loops: number;
   label?: Label;
 }
 
@@ -95,7 +98,7 @@ export type Scan = Common & {
 
 export type Expr = Constant | HostSymbol | Index | Load | Application | Reduction | Sort | Scan;
 
-type Fields<T extends Expr> = Omit<T, "id" | "free" | "readsData" | "heavy">;
+type Fields<T extends Expr> = Omit<T, "id" | "free" | "readsData" | "heavy" | "depth" | "loops">;
 
 let table = new Map<string, Expr>();
 let count = 0;
@@ -113,13 +116,16 @@ export function withFreshNodes<T>(run: () => T): T {
 }
 
 export function freeOf(exprs: readonly Expr[]): Index[] {
-  return [...new Set(exprs.flatMap((expr) => expr.free))].sort((a, b) => a.id - b.id);
+  const free: Index[] = [];
+  for (const expr of exprs) for (const index of expr.free) if (!free.includes(index)) free.push(index);
+  return free.sort((a, b) => a.id - b.id);
 }
 
 /** The one node with these fields. `tag` stands for all of them but the kind, the type and the arguments. */
 export function intern<T extends Expr>(tag: string, fields: Fields<T>): T {
   const { kind, type, args } = fields;
-  const key = `${kind} ${type} ${tag} ${args.map((arg) => arg.id).join()}`;
+  let key = `${kind} ${type} ${tag}`;
+  for (const arg of args) key += ` ${arg.id}`;
   const known = table.get(key);
   if (known) return known as T;
   const binds = kind === "reduce" || kind === "sort";
@@ -127,7 +133,10 @@ export function intern<T extends Expr>(tag: string, fields: Fields<T>): T {
   const parts = kind === "index" ? [] : args;
   const readsData = kind === "load" || parts.some((arg) => arg.readsData);
   const heavy = binds || kind === "scan" || parts.some((arg) => arg.heavy);
-  const node = { ...fields, id: count++, free, readsData, heavy } as unknown as T;
+  const depth = args.reduce((most, arg) => Math.max(most, arg.depth), 0) + 1;
+  const loops = args.reduce((most, arg) => Math.max(most, arg.loops), 0) + Number(binds || kind === "scan");
+  const common = { id: count++, kind, type, args, free, readsData, heavy, depth, loops, label: undefined };
+  const node = Object.assign(common, fields) as unknown as T;
   if (node.kind === "index") free.push(node);
   table.set(key, node);
   return node;
@@ -228,10 +237,14 @@ export function nodesOf(roots: readonly Expr[], enter: (expr: Expr) => boolean =
 }
 
 /** A function of a node that is computed once for each. */
-export function memoised<T>(compute: (expr: Expr) => T): (expr: Expr) => T {
-  const known = new WeakMap<Expr, T>();
-  return (expr) => {
-    if (!known.has(expr)) known.set(expr, compute(expr));
-    return known.get(expr) as T;
+export function memoised<T, Key extends object = Expr>(compute: (key: Key) => T): (key: Key) => T {
+  const known = new WeakMap<Key, T>();
+  return (key) => {
+    let result = known.get(key);
+    if (result === undefined) {
+      result = compute(key);
+      known.set(key, result);
+    }
+    return result;
   };
 }

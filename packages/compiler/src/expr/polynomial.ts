@@ -14,30 +14,46 @@ export type Polynomial = readonly Monomial[];
 const MOST_TERMS = 24;
 const MOST_DEGREE = 8;
 
-function collect(terms: readonly Monomial[]): Polynomial {
-  const byAtoms = new Map<string, Monomial>();
-  for (const { coefficient, atoms } of terms) {
-    const key = atoms.map((atom) => atom.id).join();
-    byAtoms.set(key, { atoms, coefficient: BigInt.asIntN(64, coefficient + (byAtoms.get(key)?.coefficient ?? 0n)) });
-  }
-  return [...byAtoms.values()].filter((term) => term.coefficient !== 0n);
+function sameAtoms(a: readonly Expr[], b: readonly Expr[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
+  return true;
 }
 
-export const plus = (...parts: Polynomial[]): Polynomial => collect(parts.flat());
+/** Adds a term to a polynomial in the making. The prover spends most of its time here, so it builds no keys. */
+function include(terms: Monomial[], coefficient: bigint, atoms: readonly Expr[]): void {
+  let at = 0;
+  while (at < terms.length && !sameAtoms(terms[at].atoms, atoms)) at++;
+  const sum = at < terms.length ? terms[at].coefficient + coefficient : coefficient;
+  terms[at] = { coefficient: BigInt.asIntN(64, sum), atoms };
+}
+
+const withoutZeros = (terms: readonly Monomial[]): Polynomial => terms.filter((term) => term.coefficient !== 0n);
+
+export function plus(first: Polynomial, ...others: Polynomial[]): Polynomial {
+  const terms = first.slice();
+  for (const part of others) for (const term of part) include(terms, term.coefficient, term.atoms);
+  return withoutZeros(terms);
+}
+
+const byId = (x: Expr, y: Expr): number => x.id - y.id;
 
 export function times(a: Polynomial, b: Polynomial): Polynomial {
-  return collect(
-    a.flatMap((left) =>
-      b.map((right) => ({
-        coefficient: left.coefficient * right.coefficient,
-        atoms: [...left.atoms, ...right.atoms].sort((x, y) => x.id - y.id),
-      })),
-    ),
-  );
+  const terms: Monomial[] = [];
+  for (const { coefficient, atoms } of a) {
+    for (const right of b) {
+      const both =
+        atoms.length === 0 ? right.atoms : right.atoms.length === 0 ? atoms : atoms.concat(right.atoms).sort(byId);
+      include(terms, coefficient * right.coefficient, both);
+    }
+  }
+  return withoutZeros(terms);
 }
 
-export const number = (value: bigint): Polynomial => collect([{ coefficient: value, atoms: [] }]);
-export const negated = (a: Polynomial): Polynomial => times(a, number(-1n));
+export const number = (value: bigint): Polynomial =>
+  withoutZeros([{ coefficient: BigInt.asIntN(64, value), atoms: [] }]);
+export const negated = (a: Polynomial): Polynomial =>
+  a.map(({ coefficient, atoms }) => ({ coefficient: BigInt.asIntN(64, -coefficient), atoms }));
 export const minus = (a: Polynomial, b: Polynomial): Polynomial => plus(a, negated(b));
 
 const degreeOf = (a: Polynomial): number => Math.max(0, ...a.map((term) => term.atoms.length));
@@ -85,6 +101,7 @@ export function fromPolynomial(polynomial: Polynomial): Expr {
 
 /** `term / divisor`, if that is exact. */
 export function divideTerm(term: Monomial, divisor: Monomial): Monomial | undefined {
+  if (divisor.atoms.length > 0 && !term.atoms.includes(divisor.atoms[0])) return undefined;
   if (term.coefficient % divisor.coefficient !== 0n) return undefined;
   const atoms = [...term.atoms];
   for (const atom of divisor.atoms) {
@@ -96,10 +113,13 @@ export function divideTerm(term: Monomial, divisor: Monomial): Monomial | undefi
 
 /** `quotient * divisor + rest`, where the divisor divides no term of the rest. */
 export function divideTerms(a: Polynomial, divisor: Monomial): { quotient: Polynomial; rest: Polynomial } {
-  return {
-    quotient: a.flatMap((term) => divideTerm(term, divisor) ?? []),
-    rest: a.filter((term) => !divideTerm(term, divisor)),
-  };
+  const [quotient, rest]: Monomial[][] = [[], []];
+  for (const term of a) {
+    const divided = divideTerm(term, divisor);
+    if (divided) quotient.push(divided);
+    else rest.push(term);
+  }
+  return { quotient, rest };
 }
 
 /** `quotient * atom + rest`. */
@@ -108,7 +128,9 @@ export function byAtom(a: Polynomial, atom: Expr): { quotient: Polynomial; rest:
 }
 
 export function atomsOf(a: Polynomial): Expr[] {
-  return [...new Set(a.flatMap((term) => term.atoms))].sort((x, y) => x.id - y.id);
+  const atoms: Expr[] = [];
+  for (const term of a) for (const atom of term.atoms) if (!atoms.includes(atom)) atoms.push(atom);
+  return atoms.sort(byId);
 }
 
 export function numberOf(a: Polynomial): bigint | undefined {

@@ -7,7 +7,7 @@
  */
 
 import { intervalOf, intervalOfPolynomial, mayWrap } from "./interval.ts";
-import { type Expr, type Index, isOp, rangeOfValues } from "./node.ts";
+import { type Expr, type Index, isOp, memoised, rangeOfValues } from "./node.ts";
 import { atomsOf, byAtom, minus, negated, number, type Polynomial, plus, polynomialOf, times } from "./polynomial.ts";
 
 const STEPS = 150;
@@ -101,9 +101,25 @@ export function slackOf(a: Expr, b: Expr, gap: bigint): Polynomial | undefined {
   return plus(polynomialOf(b), negated(polynomialOf(a)), number(-gap));
 }
 
+const newVerdicts = (): ((expr: Expr) => Map<number, boolean>) => memoised(() => new Map());
+let verdicts = newVerdicts();
+
+/** Lets what could not be proved be tried again, once more is known of the symbols. */
+export function forgetVerdicts(): void {
+  verdicts = newVerdicts();
+}
+
+/** Whether `a + gap <= b`, for a gap of 0 or 1. */
 export function provesAtMost(a: Expr, b: Expr, gap = 0n): boolean {
-  const slack = slackOf(a, b, gap);
-  return slack !== undefined && provesNonNegative(slack);
+  const known = verdicts(a);
+  const key = 2 * b.id + Number(gap);
+  let proved = known.get(key);
+  if (proved === undefined) {
+    const slack = slackOf(a, b, gap);
+    proved = slack !== undefined && provesNonNegative(slack);
+    known.set(key, proved);
+  }
+  return proved;
 }
 
 export function isNonNegative(expr: Expr): boolean {

@@ -108,7 +108,9 @@ export function contracts(node: Heavy, row: Index, column: Index): boolean {
   const operands = node.weight ? [...terms, node.weight.score] : terms;
   const parts = [...operands, ...conjuncts(node.filter), node.index.lo, node.index.hi];
   if (parts.some((part) => names(part, row) && names(part, column))) return false;
-  if (node.weight && (names(node.weight.rate, column) || names(node.weight.score, column))) return false;
+  // The weights are the left operand, so all columns must have the same.
+  const weighing = node.weight ? [node.weight.rate, node.weight.score, node.filter, node.index] : [];
+  if (weighing.some((part) => part.free.includes(column))) return false;
   return [row, column].every((index) =>
     operands.some((operand) => names(operand, index) && names(operand, node.index)),
   );
