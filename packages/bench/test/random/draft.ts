@@ -84,6 +84,9 @@ const MOST_WORK = 150_000;
 export class Draft {
   readonly dice: Dice;
   readonly sizes: Record<string, number>;
+  /** Sizes that `requires` ties together, so that they are never shrunk. */
+  readonly tied: Record<string, number> = {};
+  private readonly multiples: Record<string, number> = {};
   readonly readables: Readable[] = [];
   readonly statements: string[] = [];
   /** The error that is allowed in each result before its last rounding. */
@@ -97,12 +100,14 @@ export class Draft {
   private readonly sections = new Map<string, string[]>();
   private names = 0;
 
-  constructor(seed: number) {
+  constructor(seed: number, largest: number) {
     const dice = new Dice(seed);
     const small = (): number => dice.pick([0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 7, 8, 9, 13, 16, 17, 17, 19]);
     const large = (): number => dice.pick([31, 33, 64, 65, 100, 129, 257]);
     this.dice = dice;
-    this.sizes = Object.fromEntries(["A", "B", "C"].map((name) => [name, dice.chance(0.25) ? large() : small()]));
+    this.sizes = Object.fromEntries(
+      ["A", "B", "C"].map((name) => [name, Math.min(dice.chance(0.25) ? large() : small(), largest)]),
+    );
     this.floatType = dice.pick<DType>(["f32", "f32", "f32", "f32", "f32", "f32", "f64", "bf16", "bf16", "f16"]);
     this.slack = Math.max(SPACING[this.floatType] ?? 0, 2 ** -20);
     this.starred = dice.chance(0.25);
@@ -113,9 +118,29 @@ export class Draft {
     return `${prefix}${this.names++}`;
   }
 
+  extent(size: string): number {
+    return this.sizes[size] ?? this.tied[size] ?? this.multiples[size] ?? Number(size);
+  }
+
+  multiple(size: string, factor: number): string {
+    const text = `(${factor} * ${size})`;
+    this.multiples[text] = factor * this.extent(size);
+    return text;
+  }
+
+  /** Two new sizes, of which the first must divide the second. */
+  divisible(): [string, string] {
+    const [part, size] = [this.fresh("G"), this.fresh("H")];
+    this.tied[part] = this.dice.between(1, 3);
+    this.tied[size] = this.tied[part] * this.dice.pick([1, 2, 3, 8]);
+    for (const each of [part, size]) this.input("float", [each], this.floatType);
+    this.sections.set("requires", [...(this.sections.get("requires") ?? []), `  - ${size} % ${part} == 0`]);
+    return [part, size];
+  }
+
   /** A new index beside `scope`, over a size that keeps the work small. */
   index(scope: readonly Index[]): Index {
-    const work = scope.reduce((product, { size }) => product * Math.max(this.sizes[size] ?? 3, 1), 1);
+    const work = scope.reduce((product, { size }) => product * Math.max(this.extent(size), 1), 1);
     const affordable = Object.keys(this.sizes).filter((size) => work * this.sizes[size] <= MOST_WORK);
     const size = affordable.length === 0 || this.dice.chance(0.06) ? "3" : this.dice.pick(affordable);
     return { name: this.fresh("i"), size };

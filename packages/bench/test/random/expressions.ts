@@ -181,7 +181,7 @@ export class Expressions {
 
   /** The sum over the size, which keeps it bounded. The root of the size stands for the growth of rounding errors. */
   mean(body: Real, { size }: Index, clauses: string, hasExactFactors = false): Real {
-    const growth = Math.sqrt((this.draft.sizes[size] ?? 3) + 1) * ROUNDING + (hasExactFactors ? 0 : this.draft.slack);
+    const growth = Math.sqrt(this.draft.extent(size) + 1) * ROUNDING + (hasExactFactors ? 0 : this.draft.slack);
     return rounded(`sum(${body.text} ${clauses}) / max(${size}, 1)`, body.bound, body.error + growth * body.bound);
   }
 
@@ -217,7 +217,7 @@ export class Expressions {
         return { ...body, text, bound: 4 };
       }),
       reduce((body, { size }, clauses) => {
-        const error = body.error + 8 * ROUNDING * (draft.sizes[size] ?? 3);
+        const error = body.error + 8 * ROUNDING * draft.extent(size);
         return rounded(`prod(1 + ${body.text} / (4 * ${size}) ${clauses})`, 2.8, error);
       }),
     );

@@ -1,6 +1,8 @@
-/** The long mode: `npm run test:random -- PROVIDER FIRST_SEED COUNT`. */
+/** The long mode: `npm run test:random -- PROVIDER FIRST_SEED COUNT`. A target in place of the provider interprets the plans. */
 
+import { targetNames } from "@einkorn/compiler";
 import { closeProviders, compile } from "@einkorn/runtime";
+import { interpretedTrial } from "./interpreted.ts";
 import { describeFailure, runTrial } from "./trial.ts";
 
 const [provider = "c", ...numbers] = process.argv.slice(2);
@@ -14,10 +16,12 @@ const failed: number[] = [];
 for (let seed = first; seed < first + count; seed++) {
   // A kernel that crashes takes this process with it, so the seed is shown first.
   process.stderr.write(`seed ${seed}\r`);
-  const failure = await runTrial(seed, (spec) => {
-    const compiled = compile(spec, { provider });
-    return (args) => compiled.call(args);
-  });
+  const failure = targetNames().includes(provider)
+    ? await interpretedTrial(seed, provider)
+    : await runTrial(seed, (spec) => {
+        const compiled = compile(spec, { provider });
+        return (args) => compiled.call(args);
+      });
   if (!failure) continue;
   failed.push(seed);
   console.log(describeFailure(failure));

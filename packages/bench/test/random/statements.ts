@@ -1,23 +1,12 @@
 /** Random statements of every kind, put together into a spec. */
 
 import type { DType } from "@einkorn/spec";
-import { type Dice, Draft, INPUT_BOUND, INTEGER_TYPES, type Index, type Real, SPACING, subscripted } from "./draft.ts";
-import { Expressions, product, ROUNDING, rounded } from "./expressions.ts";
+import { Draft, INPUT_BOUND, INTEGER_TYPES, type Real, subscripted } from "./draft.ts";
+import { product, ROUNDING, rounded } from "./expressions.ts";
+import { Structures } from "./structures.ts";
+import { loops, shapeOf, Writer, whole } from "./writer.ts";
 
-const shapeOf = (indices: readonly Index[]): string[] => indices.map(({ size }) => size);
-const loops = (indices: readonly Index[]): string =>
-  indices.map(({ name, size }) => `for ${name} in range(${size})`).join(" ");
-const whole = (text: string): Real => ({ text, bound: 0, error: 0 });
-
-class Statements {
-  private readonly dice: Dice;
-  private readonly make: Expressions;
-
-  constructor(private readonly draft: Draft) {
-    this.dice = draft.dice;
-    this.make = new Expressions(draft);
-  }
-
+class Statements extends Writer {
   addAny(): void {
     this.dice
       .pick([
@@ -41,48 +30,6 @@ class Statements {
         : other;
       this.define(indices, sum, this.draft.floatType, "outputs");
     }
-  }
-
-  /** A sum filtered on a key, for every value of the key. */
-  addKeyedSum(): void {
-    const [group, item] = this.draft.indices(2);
-    const key = `${this.draft.input("integer", [item.size], "i32").text}[${item.name}]`;
-    const mean = this.make.mean(this.make.real([item], 1), item, `${loops([item])} if ${key} == ${group.name}`);
-    this.define([group], mean, this.draft.floatType, "outputs");
-  }
-
-  /** Runs of 4 elements that share a scale, along a reduced axis and along an axis of the result. */
-  addGroups(): void {
-    const { draft } = this;
-    const [row, group] = draft.indices(2);
-    const [values, scales] = [`4 * ${group.size}`, group.size].map((size) =>
-      draft.tensor("inputs", "f32", [row.size, size]),
-    );
-    const item = { name: group.name, size: `4 * ${group.size}` };
-    const text = `${values}[${row.name}, ${item.name}] * ${scales}[${row.name}, ${item.name} // 4]`;
-    const scaled = rounded(text, INPUT_BOUND ** 2, 0);
-    this.define([row, item], scaled, "f32", "outputs");
-    this.define([row], this.make.mean(scaled, { ...item, size: `(${item.size})` }, loops([item])), "f32", "outputs");
-  }
-
-  private section(): string {
-    return this.dice.pick(["outputs", "outputs", "locals", "", ""]);
-  }
-
-  /** Where `section` is empty, the definition is not declared. */
-  private define(
-    indices: readonly Index[],
-    value: Real,
-    dtype = this.draft.floatType,
-    section = this.section(),
-  ): string {
-    const { draft } = this;
-    const shape = shapeOf(indices);
-    const name = section ? draft.tensor(section, dtype, shape) : draft.fresh("d");
-    draft.statements.push(`${subscripted(name, indices)} = ${value.text}`);
-    if (section) draft.stored(name, dtype, shape, value);
-    else draft.readables.push({ ...value, text: name, shape, kind: SPACING[dtype] ? "float" : "integer" });
-    return name;
   }
 
   private definition(): void {
@@ -125,7 +72,7 @@ class Statements {
     const share = isInteger ? part.text : `${part.text} / ${source.size}`;
     draft.statements.push(`${target} += (${share} ${loops(scope)} ${filter})`);
     const bound = part.bound + (section === "inouts" ? INPUT_BOUND : 0);
-    const error = isInteger ? 0 : part.error + bound * ROUNDING * (2 + (draft.sizes[source.size] ?? 3));
+    const error = isInteger ? 0 : part.error + bound * ROUNDING * (2 + draft.extent(source.size));
     draft.stored(name, dtype, shape, { text: "", bound, error }, section === "inouts" ? `new(${name})` : name);
   }
 
@@ -142,12 +89,6 @@ class Statements {
     draft.statements.push(`${subscripted(name, [moved, ...rest])} = (${value.text} ${loops(indices)}${filter})`);
     const [bound, error] = [Math.max(start.bound, value.bound), Math.max(start.error, value.error)];
     draft.stored(name, draft.floatType, shapeOf(indices), { text: "", bound, error });
-  }
-
-  private operand(indices: readonly Index[]): Real {
-    const axes = this.dice.chance(0.5) ? indices.toReversed() : indices;
-    const input = this.draft.input("float", shapeOf(axes), this.draft.floatType);
-    return { ...input, text: subscripted(input.text, axes) };
   }
 
   private matrixProduct(): void {
@@ -170,13 +111,17 @@ class Statements {
     const dot = (): Real =>
       make.mean(product(this.operand([row, depth]), this.operand([key, depth])), depth, loops([depth]), true);
     const score = dice.chance(0.5) ? dot() : make.real([row, key], 1);
+    // The mask keeps whatever the generator gives first, so that no row is all -inf.
+    const kept = (): string => `${make.condition([row, key], 0)} or ${key.name} == min(${key.name} ${clauses})`;
+    const masks = dice.chance(0.3) && !new RegExp(`\\b${column.name}\\b`).test(clauses);
+    const mask = masks ? dice.pick([" if @ else -inf", " + (0 if @ else -inf)"]).replace("@", kept()) : "";
     const [s, top, weight, total] = ["s", "top", "w", "total"].map((prefix) => draft.fresh(prefix));
     const [both, outer] = [`[${row.name}, ${column.name}, ${key.name}]`, `[${row.name}, ${column.name}]`];
     const at = `[${row.name}, ${key.name}]`;
     const usesColumn = new RegExp(`\\b${column.name}\\b`).test(clauses);
     const [each, once] = usesColumn ? [both, outer] : [at, `[${row.name}]`];
     draft.statements.push(
-      `${s}${at} = 4 * ${score.text}`,
+      `${s}${at} = 4 * ${score.text}${mask}`,
       `${top}${once} = max(${s}${at} ${clauses})`,
       `${weight}${each} = exp(${s}${at} - ${top}${once})`,
       `${total}${once} = sum(${weight}${each} ${clauses})`,
@@ -274,12 +219,11 @@ class Statements {
   }
 }
 
-export function randomSpec(seed: number): Draft {
-  const draft = new Draft(seed);
-  const statements = new Statements(draft);
-  for (let count = draft.dice.between(1, 3); count > 0; count--) statements.addAny();
+/** No size is above `largest`. */
+export function randomSpec(seed: number, largest = Infinity): Draft {
+  const draft = new Draft(seed, largest);
+  const [statements, structures] = [new Statements(draft), new Structures(draft)];
+  for (let count = draft.dice.between(1, 3); count > 0; count--) draft.dice.pick([statements, structures]).addAny();
   statements.addResult();
-  if (draft.dice.chance(0.1)) statements.addKeyedSum();
-  if (draft.dice.chance(0.1)) statements.addGroups();
   return draft;
 }

@@ -95,11 +95,14 @@ async function outcomeOf(run: Run, args: Arguments): Promise<Record<string, Tens
 }
 
 async function findFault(draft: Draft, spec: Spec, run: Run, sizes: Sizes, seed: number): Promise<string | undefined> {
-  const wanted = await outcomeOf(async (args) => evaluate(spec, args), randomArguments(spec, sizes, seed));
+  const made = (): Arguments => randomArguments(spec, { ...sizes, ...draft.tied }, seed);
+  const wanted = await outcomeOf(async (args) => evaluate(spec, args), made());
   if (wanted instanceof Error && !(wanted instanceof RunError)) throw wanted;
-  const got = await outcomeOf(run, randomArguments(spec, sizes, seed));
+  const got = await outcomeOf(run, made());
   if (wanted instanceof RunError)
-    return got instanceof RunError ? undefined : `no RunError, where the evaluator says: ${wanted.message}`;
+    return got instanceof RunError
+      ? undefined
+      : `${got instanceof Error ? got.message : "No error"}, where the evaluator says: ${wanted.message}`;
   if (got instanceof Error) return `${got.name}: ${got.message}`;
   return Object.entries(wanted)
     .map(([name, tensor]) => findDifference(name, got[name], tensor, draft.errors[name]))
@@ -107,10 +110,19 @@ async function findFault(draft: Draft, spec: Spec, run: Run, sizes: Sizes, seed:
 }
 
 /** Nothing where the provider agrees. A wrong result is reported at the smallest sizes that were found to show it. */
-export async function runTrial(seed: number, prepare: (spec: Spec) => Run): Promise<Failure | undefined> {
-  const draft = randomSpec(seed);
+export async function runTrial(
+  seed: number,
+  prepare: (spec: Spec) => Run,
+  largest?: number,
+): Promise<Failure | undefined> {
+  const draft = randomSpec(seed, largest);
   const spec = parseSpec(String(draft));
-  const run = prepare(spec);
+  // A spec that does not compile is a failure like any other.
+  let prepared: Run | undefined;
+  const run: Run = async (args) => {
+    prepared ??= prepare(spec);
+    return prepared(args);
+  };
   let sizes: Sizes = draft.sizes;
   let fault = await findFault(draft, spec, run, sizes, seed);
   if (fault === undefined) return undefined;
