@@ -3,6 +3,7 @@
 import { DEFAULT_PROVIDER, type Loaded, providerNames } from "@einkorn/backends";
 import { type Compilation, compile as runPasses } from "@einkorn/compiler";
 import {
+  ArgumentError,
   type Arguments,
   bindCall,
   EinkornError,
@@ -73,6 +74,14 @@ function compileReference(spec: Spec): Compiled {
   };
 }
 
+/** The names and types of a call's arguments. */
+function signatureOf(tensors: Arguments["tensors"], params: Arguments["params"]): string {
+  let signature = "";
+  for (const name in tensors) signature += `${name}:${tensors[name]?.dtype},`;
+  for (const name in params) signature += `${name}=${typeof params[name]},`;
+  return signature;
+}
+
 function compileKernels(spec: Spec, options: CompileOptions): Compiled {
   const print = perOperator(async (operator) => {
     const { provider, target } = await resolveProvider(options);
@@ -88,14 +97,30 @@ function compileKernels(spec: Spec, options: CompileOptions): Compiled {
     });
     return provider.load(folder, unit, { target });
   });
+  /** Operators in this process check their own arguments, so later calls of one signature go straight to them. */
+  const checked = new Map<string, Loaded>();
+  const checkAndCall = async (
+    tensors: Arguments["tensors"],
+    params: Arguments["params"],
+  ): ReturnType<Loaded["call"]> => {
+    const bound = bindCall(spec, { tensors, params });
+    const given = Object.entries(bound.params).filter(([name]) => params[name] !== undefined);
+    const loaded = await load(bound.operator);
+    if (loaded.prepare) checked.set(signatureOf(tensors, params), loaded);
+    return loaded.call({ tensors, params: Object.fromEntries(given) });
+  };
   return {
     spec,
     provider: options.provider ?? DEFAULT_PROVIDER,
     load: async (types) => load(spec.bind(types)),
-    async call({ tensors, params = {} }) {
-      const bound = bindCall(spec, { tensors, params });
-      const given = Object.entries(bound.params).filter(([name]) => params[name] !== undefined);
-      return (await load(bound.operator)).call({ tensors, params: Object.fromEntries(given) });
+    call({ tensors, params = {} }) {
+      const known = checked.get(signatureOf(tensors, params));
+      if (!known) return checkAndCall(tensors, params);
+      // A refused call has changed nothing, and is made again for the message that every provider gives.
+      return known.call({ tensors, params }).catch((error) => {
+        if (error instanceof ArgumentError) return checkAndCall(tensors, params);
+        throw error;
+      });
     },
     async inspect(types) {
       const { provider, target, compilation, unit, files } = await print(spec.bind(types));

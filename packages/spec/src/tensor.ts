@@ -56,7 +56,9 @@ export function elementCount(shape: readonly number[]): number {
 }
 
 export function rowMajorStrides(shape: readonly number[]): number[] {
-  return shape.map((_, axis) => elementCount(shape.slice(axis + 1).map((size) => Math.max(size, 1))));
+  const strides = shape.map(() => 1);
+  for (let axis = shape.length - 1; axis > 0; axis--) strides[axis - 1] = strides[axis] * Math.max(shape[axis], 1);
+  return strides;
 }
 
 /** A row-major tensor of zeros. */

@@ -61,6 +61,10 @@ class Frame {
     this.view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);
   }
 
+  private integerAt(at: number): number {
+    return this.view.getUint32(at, true) + this.view.getInt32(at + 4, true) * 2 ** 32;
+  }
+
   setData(index: number, { data, offset }: Tensor): void {
     const start = data.length === 0 ? 0 : Number(this.library.address(data));
     this.setInteger(index * TENSOR.bytes + TENSOR.data, start + offset * data.BYTES_PER_ELEMENT);
@@ -81,6 +85,8 @@ class Frame {
   setParam(index: number, value: Scalar | undefined): void {
     const at = this.paramsAt + index * SCALAR.bytes;
     const real = typeof value === "number" && (!Number.isSafeInteger(value) || Object.is(value, -0));
+    if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value)
+      throw new ArgumentError(`${value} does not fit 64 bits.`);
     this.view.setInt32(at + SCALAR.kind, value === undefined ? 0 : real ? 2 : 1, true);
     if (real) this.view.setFloat64(at + SCALAR.real, value, true);
     else if (value !== undefined) this.view.setBigInt64(at + SCALAR.integer, BigInt(value), true);
@@ -91,7 +97,7 @@ class Frame {
     const at = index * TENSOR.bytes;
     const shape: number[] = [];
     for (let axis = 0; axis < this.view.getInt32(at + TENSOR.rank, true); axis++) {
-      shape.push(Number(this.view.getBigInt64(at + TENSOR.shape + 8 * axis, true)));
+      shape.push(this.integerAt(at + TENSOR.shape + 8 * axis));
     }
     const tensor = allocateTensor(DTYPE_CODES[this.view.getInt32(at + TENSOR.dtype, true)], shape);
     this.setData(index, tensor);

@@ -155,6 +155,8 @@ function application(expression: Application): Printed {
       return named(`${snake(op)}_${suffixOf(pointee(a))}`);
     case "gather":
       return named(`gather_${b.type === "vi64" ? "far_" : ""}${suffixOf(pointee(a))}`);
+    case "gatherListed":
+      return [`EK_GATHER_LISTED(${suffixOf(pointee(a))}, ${STORED_AS[pointee(a)]}, ${spell(a)}, ${spell(b)})`, ATOM];
     case "iota":
     case "firstLanes":
     case "laneBits":

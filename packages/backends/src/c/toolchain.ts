@@ -104,7 +104,7 @@ async function runCompiler(words: readonly string[], folder: string): Promise<vo
     const errors = lines.filter((line) => /error|undefined/.test(line));
     const shown = (errors.length > 0 ? errors : lines).slice(0, 8).join("\n");
     throw new EinkornError(
-      `The C compiler failed. Check CC and EINKORN_CFLAGS; GCC 9 or Clang 12 is the least.\n${shown}`,
+      `The C compiler failed. Check CC and EINKORN_CFLAGS, or use GCC 12, Clang 14 or a later one.\n${shown}`,
     );
   }
 }

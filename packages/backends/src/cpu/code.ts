@@ -53,6 +53,8 @@ export type Primitive =
   | "loadMasked"
   /** (pointer, times): each element fills that many lanes, a literal power of two. */
   | "loadRepeated"
+  /** (pointer, pointer to offsets) */
+  | "gatherListed"
   /** (pointer, offsets, mask) */
   | "gather";
 

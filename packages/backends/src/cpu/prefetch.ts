@@ -48,6 +48,11 @@ export function isLight(tasks: readonly Task[], axis: Axis): boolean {
   visitValues(
     tasks.flatMap(({ statement }) => valuesOf(statement)),
     (value) => {
+      if (
+        value.kind === "load" &&
+        value.access.indices.some((index) => index.axes.includes(axis) && loadsIn([index]).length > 0)
+      )
+        operations += LIGHT_OPERATIONS;
       if (value.kind !== "apply" || !value.axes.includes(axis)) return;
       operations += value.type !== "f32" && value.type !== "f64" ? 0 : LIGHT.has(value.op) ? 1 : LIGHT_OPERATIONS;
     },

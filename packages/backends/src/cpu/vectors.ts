@@ -260,10 +260,24 @@ export class Vectors {
     return load(pointer, this.turn.partial ? this.turn.live : undefined);
   }
 
+  /** Where this turn's offsets lie in memory as they are, if they do. Reading them there beats a gather instruction. */
+  private listOf({ buffer, indices }: Access): Expression | undefined {
+    const { axis, at, live, lowering } = this.turn;
+    const last = indices.at(-1);
+    const index = last?.kind === "cast" ? last.operand : last;
+    if (live || lowering.machine.lanes > 8 || index?.kind !== "load" || indices.slice(0, -1).some(this.varies))
+      return undefined;
+    const { access } = index;
+    const plain = !access.mask && !access.checked.includes(true) && ["i32", "i64"].includes(access.buffer.dtype);
+    if (!plain || !lowering.layouts.isDense(buffer) || !lowering.layouts.isContiguous(access, axis)) return undefined;
+    return offset(this.rowOf(access), at);
+  }
+
   private load(access: Access): Expression {
     const { axis, at, lowering } = this.turn;
     const guard = this.guardOf(access);
-    const mask = this.maskOf(access);
+    const allowed = this.maskOf(access);
+    const mask = allowed && this.listOf(access) ? this.scope.hold("allowed", allowed) : allowed;
     const whole = lowering.layouts.isDense(access.buffer) && !mask && !this.turn.guarded;
     const repeats = whole && repeatsOf(access, axis, lowering.machine.lanes);
     const type = vectorOfDType(access.buffer.dtype);
@@ -279,7 +293,12 @@ export class Vectors {
         integer(repeats),
       );
     } else {
-      loaded = gather(...this.spread(access), mask);
+      const [base, offsets] = this.spread(access);
+      const gathered = gather(base, offsets, mask);
+      const listed = this.listOf(access);
+      const byList = listed && apply("gatherListed", type, base, listed);
+      loaded =
+        byList && mask ? apply("when", type, apply("allLanes", "bool", mask), byList, gathered) : (byList ?? gathered);
     }
     return guard ? apply("when", type, guard, loaded, splat(type, zero(elementOf(type)))) : loaded;
   }

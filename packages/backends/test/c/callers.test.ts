@@ -71,3 +71,12 @@ test("a compiler that is missing, or is for another architecture, is named with 
   const foreign = { ...HOST, target: process.arch === "arm64" ? "avx2" : "neon" };
   await expect(buildLibrary([bump], foreign)).rejects.toThrow(/Name a cross-compiler/);
 });
+
+test.runIf(process.arch === "x64")("a library for AVX-512 builds, and gives the right result or refuses", async () => {
+  const folder = await buildLibrary([affine], { ...HOST, target: "avx512" });
+  const call = (await loaded(affine, folder)).call({ tensors: { x: tensorFrom("f32", [2], [1, 2]) }, params: {} });
+  const host = namedTarget("host");
+  if (host.kind === "cpu" && host.features.includes("avx512f"))
+    expect(tensorValues((await call).NULL_)).toEqual([3, 5]);
+  else await expect(call).rejects.toThrow(/built for .*avx512f.*which this processor lacks/);
+});

@@ -6,10 +6,13 @@ import { ARRAY_TYPES, elementCount, forEachElement, type Tensor } from "../tenso
 
 /** The first position in `data` that the view reaches, and one past the last. */
 function positionRange({ shape, strides, offset }: Tensor): [number, number] {
-  const reaches = shape.map((size, axis) => (size - 1) * strides[axis]);
-  const sum = (side: (a: number, b: number) => number): number =>
-    reaches.reduce((total, reach) => total + side(reach, 0), offset);
-  return [sum(Math.min), sum(Math.max) + 1];
+  let [first, last] = [offset, offset];
+  for (let axis = 0; axis < shape.length; axis++) {
+    const reach = (shape[axis] - 1) * strides[axis];
+    if (reach < 0) first += reach;
+    else last += reach;
+  }
+  return [first, last + 1];
 }
 
 export function checkView(name: string, tensor: Tensor): void {
@@ -23,7 +26,10 @@ export function checkView(name: string, tensor: Tensor): void {
   const expected = ARRAY_TYPES[dtype].name;
   if (data?.[Symbol.toStringTag] !== expected) refuse(`is ${dtype}, so its data must be a ${expected}`);
   if (strides.length !== shape.length) refuse(`has ${shape.length} sizes but ${strides.length} strides`);
-  if (![...shape, ...strides, offset].every(Number.isSafeInteger) || shape.some((size) => size < 0)) {
+  if (
+    !Number.isSafeInteger(offset) ||
+    !shape.every((size, axis) => Number.isSafeInteger(size) && size >= 0 && Number.isSafeInteger(strides[axis]))
+  ) {
     refuse("must have whole numbers for its sizes, strides and offset, and no negative size");
   }
   const [first, end] = positionRange(tensor);

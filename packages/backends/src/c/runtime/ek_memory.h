@@ -162,6 +162,16 @@ EK_LANE_BY_LANE(f64, double, vf64)
 EK_LANE_BY_LANE(i64, int64_t, vi64)
 EK_LANE_BY_LANE(u64, uint64_t, vi64)
 
+/* A gather of all lanes, at the offsets that `list` points to. */
+#define EK_GATHER_LISTED(t, T, base, list)                                  \
+    ({                                                                      \
+        T ek_some[EK_LANES];                                                \
+        EK_UNROLL for (int ek_lane = 0; ek_lane < EK_LANES; ek_lane++) {    \
+            ek_some[ek_lane] = (base)[(list)[ek_lane]];                     \
+        }                                                                   \
+        ek_load_##t(ek_some);                                               \
+    })
+
 /* Replaces `*at` by `next`, which is computed from `ek_old`, whatever other threads do meanwhile. */
 #define EK_UPDATE(T, at, next)                                                                      \
     do {                                                                                            \

@@ -13,7 +13,7 @@ EK_INLINE void block(int rows, int vectors, float *result, int64_t stride, float
             if (v * EK_LANES % 16 == 0) __builtin_prefetch(result + r * stride + v * EK_LANES, 1);
         }
     }
-    _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; k++, panel += EK_PANEL) {
+    _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; k++, panel += EK_PANEL) {
         vf32 right[EK_BLOCK_VECTORS];
         EK_UNROLL for (int v = 0; v < vectors; v++) right[v] = ek_load_f32(panel + v * EK_LANES);
         EK_UNROLL for (int r = 0; r < rows; r++) {
