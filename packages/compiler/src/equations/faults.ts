@@ -8,7 +8,7 @@
 
 import { type Range, solve } from "../expr/bounds.ts";
 import { and, conjuncts, disjuncts, not, or, withinAxis } from "../expr/logic.ts";
-import { bool, dependsOn, type Expr, type Index, isConstant, isHost, raw } from "../expr/node.ts";
+import { bool, dependsOn, type Expr, type Index, isConstant, isHost, isOp, raw } from "../expr/node.ts";
 import { reduce } from "../expr/rewrite.ts";
 
 /** For each message, the condition on which the call fails with it. */
@@ -59,7 +59,7 @@ export function subscriptFaults(name: string, shape: readonly Expr[], subscripts
 /** Conditions that each make `failed` hold, as long as no size is 0. */
 function causesOf(failed: Expr): Expr[] {
   return disjuncts(failed).flatMap((term) => {
-    const parts = conjuncts(term).filter((part) => !(isHost(part) && part.args.some((arg) => isConstant(arg, 0n))));
+    const parts = conjuncts(term).filter((part) => !(isHost(part) && isOp(part, "lt") && isConstant(part.args[0], 0n)));
     if (parts.length !== 1) return [];
     return parts[0] === term ? [term] : causesOf(parts[0]);
   });

@@ -83,6 +83,7 @@ export class Binder {
       const circular = nodesOf([divisor]).includes(size);
       if (size.kind !== "symbol" || circular || !isNonNegative(size) || !isNonNegative(divisor)) continue;
       for (const atom of nodesOf([divisor])) if (atom === divisor && atom.kind === "symbol") declareInterval(atom, 1);
+      forgetVerdicts();
       const name = divisor.kind === "symbol" ? `${size.name}_per_${divisor.name}` : `${size.name}_part`;
       const quotient = this.host.define(name, floordiv(size, divisor), 0);
       this.facts.set(size, mul(divisor, quotient));

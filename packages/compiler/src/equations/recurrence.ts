@@ -7,20 +7,19 @@
  * Only the members that the cycle needs are stored. The rest are inlined into them.
  */
 
-import { type Definition, EinkornError, type Recurrence, type Term } from "@einkorn/spec";
+import type { Definition, Recurrence, Term } from "@einkorn/spec";
 import { add, max, min, sub } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf, type Range } from "../expr/bounds.ts";
 import { load } from "../expr/convert.ts";
 import { and, not } from "../expr/logic.ts";
 import { bool, type Expr, type Index, indexOver, int, newTensor, type Tensor } from "../expr/node.ts";
 import { provesAtMost } from "../expr/prove.ts";
-import { type Compute, probe } from "./definitions.ts";
 import { type Assign, definition, type Equation } from "./equation.ts";
-import { faultIf, joinFaults, NO_FAULTS, outsideShape, type Result } from "./faults.ts";
-import { type AxisBounds, boundsOfMember, grown } from "./recurrence-box.ts";
+import { faultIf, joinFaults, outsideShape, type Result } from "./faults.ts";
+import { Boxes, type Member } from "./recurrence-box.ts";
 
-/** How far past its last test a recurrence may keep base cases. */
-const MOST_GROWTH = 3;
+/** How far before its first step a recurrence is tried to keep base cases. */
+const GROWTHS = [0, 1, 2, 3];
 
 export interface RecurrenceContext {
   readonly definitions: ReadonlyMap<string, Definition>;
@@ -55,6 +54,7 @@ function namesRead(term: Term): string[] {
 
 export class RecurrenceReader {
   private readonly kept: Recurrence["members"];
+  private readonly members: readonly Member[];
   private readonly built: { layout: Layout; read: (name: string, subscripts: readonly Expr[]) => Result }[] = [];
 
   constructor(
@@ -68,6 +68,12 @@ export class RecurrenceReader {
       for (const other of reads.values()) if (other.delete(name)) for (const each of own) other.add(each);
       return false;
     });
+    this.members = this.kept.map(({ name, steps }) => ({
+      statement: this.statement(name),
+      steps,
+      shape: context.shapeOf(name),
+      compute: (subscripts, read) => context.compute(name, subscripts, this.reader(read)),
+    }));
   }
 
   private statement(name: string): Definition {
@@ -89,7 +95,8 @@ export class RecurrenceReader {
   }
 
   private outsideMessage(name: string): string {
-    return `A subscript of ${name} is out of range.`;
+    const remedy = this.context.shapeOf(name) ? "" : ` If it is not, give ${name} a shape under locals.`;
+    return `A subscript of ${name} is out of range.${remedy}`;
   }
 
   private readerOf(layout: Layout): (name: string, subscripts: readonly Expr[]) => Result {
@@ -117,44 +124,10 @@ export class RecurrenceReader {
     return ((this.built[0] ?? this.build(name, [])).layout.get(name) as Stored).tensor;
   }
 
-  private bounds(reader: string, used: readonly (Range | undefined)[]): Map<string, AxisBounds[]> {
-    const { directions } = this.recurrence;
-    const opaque = this.reader((name, subscripts) => {
-      const shape = subscripts.map(() => int(0));
-      const tensor = newTensor({ name, role: "scratch", dtype: this.statement(name).value.type, shape });
-      return { value: load(tensor, subscripts), faults: NO_FAULTS };
-    });
-    const { steps: readerSteps } = this.kept.find((member) => member.name === reader) as Recurrence["members"][0];
+  private layOut(boxes: Boxes, growth: number, messages: readonly string[]): Layout {
     return new Map(
-      this.kept.map(({ name, steps }) => {
-        const shape = this.context.shapeOf(name);
-        if (shape) return [name, shape.map((hi) => ({ lo: int(0), hi, firm: { lo: true, hi: true } }))];
-        const levelOf = (axis: number): number => steps.findIndex((step) => step.axis === axis);
-        const alike = this.statement(name).indices.length === used.length;
-        const uses = this.statement(name).indices.map((_, axis) =>
-          levelOf(axis) >= 0 ? used[readerSteps[levelOf(axis)].axis] : alike ? used[axis] : undefined,
-        );
-        const compute: Compute = (subscripts) => this.context.compute(name, subscripts, opaque);
-        const ends = (axis: number) =>
-          levelOf(axis) < 0 ? undefined : directions[levelOf(axis)] === "up" ? "hi" : "lo";
-        return [name, boundsOfMember(probe(this.statement(name), compute), uses, ends)];
-      }),
-    );
-  }
-
-  private layOut(bounds: ReadonlyMap<string, AxisBounds[]>, growth: number, messages: readonly string[]): Layout {
-    return new Map(
-      this.kept.map(({ name, steps }) => {
-        const box = (bounds.get(name) as AxisBounds[]).map((axisBounds, axis): Range => {
-          const { lo, hi } = axisBounds;
-          if (!lo || !hi) {
-            throw new EinkornError(
-              `Nothing bounds the index ${this.statement(name).indices[axis]} of the recurrence ${name}. Give ${name} a shape under locals.`,
-            );
-          }
-          const direction = this.recurrence.directions[steps.findIndex((step) => step.axis === axis)];
-          return direction ? grown({ lo, hi }, axisBounds, direction === "up" ? "lo" : "hi", growth) : { lo, hi };
-        });
+      this.members.map((member) => {
+        const [{ name }, box] = [member.statement, boxes.boxOf(member, growth)];
         const shape = box.map(extentOf);
         const tensor =
           this.context.homeOf(name) ??
@@ -212,20 +185,18 @@ export class RecurrenceReader {
   }
 
   private build(reader: string, used: readonly (Range | undefined)[]): (typeof this.built)[0] {
-    const bounds = this.bounds(reader, used);
+    const member = this.members.find(({ statement }) => statement.name === reader) as Member;
+    const boxes = new Boxes(this.members, this.recurrence.directions, member, used);
     const messagesAt = (growth: number): string[] => [
-      ...new Set(
-        this.stores(this.layOut(bounds, growth, [])).stores.flatMap(({ result }) => [...result.faults.keys()]),
-      ),
+      ...new Set(this.stores(this.layOut(boxes, growth, [])).stores.flatMap(({ result }) => [...result.faults.keys()])),
     ];
-    const leaves = (growth: number): boolean =>
-      this.kept.some(
-        ({ name }) => !this.context.shapeOf(name) && messagesAt(growth).includes(this.outsideMessage(name)),
-      );
-    let growth = 0;
-    while (growth < MOST_GROWTH && leaves(growth)) growth++;
+    const strays = this.members.flatMap(({ statement, shape }) => (shape ? [] : this.outsideMessage(statement.name)));
+    const holds = (growth: number): boolean => !messagesAt(growth).some((message) => strays.includes(message));
+    const proved = strays.length === 0 ? 0 : boxes.bounded ? GROWTHS.find(holds) : undefined;
+    if (proved === undefined) boxes.close();
+    const growth = proved ?? 0;
 
-    const layout = this.layOut(bounds, growth, messagesAt(growth));
+    const layout = this.layOut(boxes, growth, strays.length === 0 ? [] : messagesAt(growth));
     const boxesOf = (each: Layout): string =>
       [...each.values()].flatMap(({ box }) => box.flatMap(({ lo, hi }) => [lo.id, hi.id])).join();
     const same = this.built.find((each) => boxesOf(each.layout) === boxesOf(layout));
