@@ -51,6 +51,10 @@ export function vanishes(expr: Expr, index: Index, depth = 6): boolean {
   return ["add", "sub", "neg", "abs", "rounded", "cast"].includes(expr.op) && expr.args.every(zero);
 }
 
+/** The state of a recurrence is read as a load is, but its padding holds whatever was computed there. */
+const padsWithZero = (lowering: Lowering, expr: Expr, index: Index): boolean =>
+  !lowering.schedule.carries && vanishes(expr, index);
+
 export function paddingOf(lowering: Lowering, index: Index, scope: Scope): Value[] {
   const axis = scope.lookup(index)?.tile?.axis;
   return axis && lowering.machine.padded ? [live(axis)] : [];
@@ -102,7 +106,7 @@ function addProduct(
       scope.body.push({ kind: "reduce", target: used, op: "any", axis: theirs, value: live, accumulate: false });
       applies.push(read(used));
     }
-    const padding = vanishes(expr, index) ? [] : paddingOf(lowering, index, scope);
+    const padding = padsWithZero(lowering, expr, index) ? [] : paddingOf(lowering, index, scope);
     const term = masked(
       [...applies, ...padding],
       weighted && weights ? operate("mul", [weights, value]) : value,
@@ -144,7 +148,7 @@ export function addTerms(
   const axis = scope.lookup(index)?.tile?.axis;
   let term = weights && isConstant(body, 1) ? weights : castTo(target.type, lowering.value(body, scope));
   if (term !== weights) {
-    const neutral = turn.boundsPadding || (node.op === "sum" && vanishes(body, index));
+    const neutral = turn.boundsPadding || (node.op === "sum" && padsWithZero(lowering, body, index));
     const conditions = [
       ...turn.bounds,
       ...filtersOf(lowering, turn, scope),
