@@ -29,7 +29,7 @@ export function cpuBlocks(target: CpuTarget): BlockPolicy {
   const panel = target.vectorBytes / 2;
   return {
     cover: (extent) => clamp(extent, 1, 2 ** 40),
-    elements: (kind) => ({ map: 2 * l1, transpose: l1 / 2, whole: l1 / 4, reduce: l1 / 2, state: l1 / 4 })[kind],
+    elements: (kind) => (kind === "map" ? 2 * l1 : kind === "whole" || kind === "state" ? l1 / 4 : l1 / 2),
     most: { row: l2 / 2, width: 1024, state: l2 / 2 },
     shortestRun: 64,
     programs: (host) => times(workers(host), 4),

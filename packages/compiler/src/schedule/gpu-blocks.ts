@@ -5,11 +5,23 @@ import { add, ceilPow2, max, min, mod } from "../expr/arithmetic.ts";
 import { and, eq } from "../expr/logic.ts";
 import { bool, type Expr, int } from "../expr/node.ts";
 import type { GpuTarget } from "../target/target.ts";
-import type { BlockPolicy, NestedShape, ProductBlocks, ProductShape } from "./policy.ts";
+import type { BlockPolicy, NestedShape, ProductBlocks, ProductShape, TileKind } from "./policy.ts";
 import { atMost, choose, clamp, floorPow2, over, type Size, tilesOf, times } from "./sizing.ts";
 
 /** The matrix unit takes no shorter side. */
 const SHORTEST_SIDE = 16;
+
+/** Threads that have to meet take more elements each, so that they meet less. */
+const TILES: Record<TileKind, { elements: number; perThread: number }> = {
+  map: { elements: 2048, perThread: 8 },
+  transpose: { elements: 4096, perThread: 8 },
+  whole: { elements: 2048, perThread: 16 },
+  reduce: { elements: 4096, perThread: 16 },
+  columns: { elements: 4096, perThread: 32 },
+  state: { elements: 1024, perThread: 8 },
+  coupled: { elements: 512, perThread: 32 },
+  sort: { elements: 512, perThread: 4 },
+};
 
 const side = (extent: Expr, most: Size): Expr => clamp(ceilPow2(extent), SHORTEST_SIDE, most);
 
@@ -113,11 +125,11 @@ export function gpuBlocks(target: GpuTarget): BlockPolicy {
     choose(atMost(enough, programs), 1, floorPow2(min(over(wanted, programs), min(most, int(256)))));
   return {
     cover,
-    elements: (kind) => ({ map: 2048, transpose: 4096, whole: 2048, reduce: 4096, state: 1024 })[kind],
+    elements: (kind) => TILES[kind].elements,
     most: { row: 16384, width: 256, state: 16384 },
     shortestRun: 32,
     programs: () => int(2 * multiprocessors),
-    warps: (elements, kind) => clamp(over(elements, 32 * (kind === "map" || kind === "state" ? 8 : 16)), 1, 16),
+    warps: (elements, kind) => clamp(over(elements, 32 * TILES[kind].perThread), 1, 16),
     splitRows: (rows, length) =>
       splits(rows, 2 * multiprocessors, 8 * multiprocessors, choose(atMost(length, 16384), 1, over(length, 4096))),
     splitProducts: (tiles, depth, waits) =>

@@ -6,9 +6,10 @@ import type { Host } from "../plan/host.ts";
 
 /**
  * `map` has no reduction, `transpose` has two contiguous axes, `whole` holds rows for several passes,
- * `reduce` streams a reduction, and `state` is the carried tile of a recurrence.
+ * `reduce` streams a reduction, and `columns` streams one across the contiguous axis. `state` is the carried tile
+ * of a recurrence, `coupled` one whose step holds a reduction, and `sort` a row of keys.
  */
-export type TileKind = "map" | "transpose" | "whole" | "reduce" | "state";
+export type TileKind = "map" | "transpose" | "whole" | "reduce" | "columns" | "state" | "coupled" | "sort";
 
 export interface ProductShape {
   readonly rows: Expr;

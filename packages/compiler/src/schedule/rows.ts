@@ -4,7 +4,7 @@ import { DTYPES } from "@einkorn/spec";
 import { assignsOf, loadsOf } from "../equations/equation.ts";
 import { product } from "../expr/arithmetic.ts";
 import { and } from "../expr/logic.ts";
-import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
+import { bool, type Expr, hasHostRange, type Index, int, nodesOf } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { type Heavy, occurrencesOf, ridesAlong } from "../expr/structure.ts";
 import type { ScheduleContext } from "./context.ts";
@@ -65,35 +65,36 @@ function nestOf(group: Group, context: ScheduleContext): Nest | Cut {
   };
 }
 
-/** The tiled indices that are run over more than once, and so gain from staying on the chip. */
-function revisited(group: Group, nest: Nest, axes: TileAxes): Index[] {
-  const reductions = occurrencesOf(rootsOf(group))
-    .map(({ node }) => node)
-    .filter((node): node is Reduction => node.kind === "reduce" && node.op !== "any");
-  const again = (index: Index): boolean =>
-    reductions.some(
-      (node) =>
-        node.index === index &&
-        (nest.loops.includes(index) ||
-          nodesOf(node.args, (expr) => expr.heavy).some((inner) => inner.kind === "reduce" && inner.index === index)),
-    );
-  const scanned = (index: Index): boolean =>
-    axes.lanes.includes(index) &&
-    occurrencesOf(rootsOf(group)).some(({ node }) => node.kind === "scan" && node.index === index);
-  const nestedLanes = axes.lanes.filter(
-    (index) =>
-      reductions.some(
-        (node) =>
-          node.index === index &&
-          reductions.some((outer) => node.free.includes(outer.index) && !group.domain.includes(outer.index)),
-      ) && group.domain.includes(index),
+/** The tiled indices that gain from one tile covering them: those run over more than once, and short inner ones. */
+function keptOnChip(
+  group: Group,
+  nest: Nest,
+  axes: TileAxes,
+  context: ScheduleContext,
+): { kept: Index[]; reread: Index[] } {
+  const occurrences = occurrencesOf(rootsOf(group)).filter(
+    ({ node }) => node.kind === "scan" || (node.kind === "reduce" && node.op !== "any"),
   );
-  return [...axes.lanes, ...axes.fillers].filter(
-    (index) =>
-      hasHostRange(index) &&
-      !nest.grid.includes(index) &&
-      (again(index) || nestedLanes.includes(index) || scanned(index)),
+  const over = (index: Index) => occurrences.filter(({ node }) => node.index === index);
+  const awaits = (node: Heavy): boolean =>
+    nodesOf(node.args, (expr) => expr.heavy).some((inner) => inner.kind === "reduce" && inner.index === node.index);
+  const reread = [...new Set(occurrences.map(({ node }) => node.index))].filter((index) =>
+    over(index).some(
+      ({ node }) => node.kind === "reduce" && !isLight(node, context) && (nest.loops.includes(index) || awaits(node)),
+    ),
   );
+  const single = axes.lanes.filter((index) =>
+    over(index).some(
+      ({ node, around }) =>
+        node.kind === "scan" || (around.length > 0 && (group.domain.includes(index) || isShort(index, context))),
+    ),
+  );
+  const coverable = (index: Index): boolean =>
+    [...axes.lanes, ...axes.fillers].includes(index) && hasHostRange(index) && !nest.grid.includes(index);
+  // A row that stays on the chip only in part is read again all the same.
+  return reread.every(coverable)
+    ? { kept: [...new Set([...reread, ...single.filter(coverable)])], reread }
+    : { kept: [], reread: [] };
 }
 
 export function tileAxesOf(group: Group, context: ScheduleContext, never: readonly Index[] = []): TileAxes {
@@ -120,7 +121,7 @@ function launchRows(
 ): void {
   const occurrences = occurrencesOf(rootsOf(group));
   const merges = occurrences.flatMap(({ node }) => (context.partCounts.has(node.index.hi) ? node.index : []));
-  const whole = new Set([...kept, ...merges]);
+  const whole = new Set([...kept, ...merges.filter((index) => !group.domain.includes(index))]);
   const kind = kept.length > 0 ? "whole" : occurrences.every(({ node }) => isLight(node, context)) ? "map" : "reduce";
   const rowBytes = times(
     product(passes.map(likelyExtent)),
@@ -161,18 +162,8 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
   if (cut) return cut;
 
   const axes = tileAxesOf(group, context);
-  const passes = revisited(group, nest, axes);
-  const streamed = (): void =>
-    launchRows(
-      group,
-      nest,
-      axes,
-      [],
-      passes.filter(
-        (index) => !occurrencesOf(rootsOf(group)).some(({ node }) => node.kind === "scan" && node.index === index),
-      ),
-      context,
-    );
+  const { kept: passes, reread } = keptOnChip(group, nest, axes, context);
+  const streamed = (): void => launchRows(group, nest, axes, [], reread, context);
   const wave = firstWave(group, context);
   const across = nest.grid.filter((each) => axes.lanes.includes(each));
   const partsFor = (length: Expr): Expr => {

@@ -105,7 +105,8 @@ function launchSequence(
     raggedRows: false,
   });
   const whole = new Set(carried);
-  const { blocks, warps } = chooseBlocks(axes, { grid, whole, kind: "state" }, context);
+  const coupled = context.target.kind === "gpu" && carried && sequence.members.some((member) => member.value.heavy);
+  const { blocks, warps } = chooseBlocks(axes, { grid, whole, kind: coupled ? "coupled" : "state" }, context);
   const stages = int(carried ? 3 : 1);
   launch(all, { grid, loops: times, blocks, whole, warps, stages, carries: carried !== undefined }, context);
 }

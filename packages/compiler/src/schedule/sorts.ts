@@ -17,13 +17,13 @@ import { mergeRuns } from "./merge-runs.ts";
 import { shrunk } from "./policy.ts";
 import { gridAmong } from "./ragged.ts";
 import { type Cut, cutAround } from "./redundancy.ts";
-import { atMost, clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
+import { atMost, choose, clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
 import { coveringBlock, defineBlock } from "./tile-blocks.ts";
 
 /** The most keys that one program of a GPU sorts. */
 const RUN = 4096;
 /** Runs that are merged afterwards are shorter, so that more programs share the sorting. */
-const SHORT_RUN = 2048;
+const SHORT_RUN = 1024;
 
 function launchSort(equation: Assign, node: Sort, longest: number, context: ScheduleContext): void {
   const { policy, target } = context;
@@ -37,13 +37,17 @@ function launchSort(equation: Assign, node: Sort, longest: number, context: Sche
   if (row && target.kind === "gpu" && rows.length === grid.length && node.index.free.length === 1) {
     height = defineBlock(
       row,
-      clamp(over(512, length), 1, floorPow2(over(likelyPoints(grid), policy.programs(context.host)))),
+      clamp(
+        over(policy.elements("sort"), length),
+        1,
+        floorPow2(over(likelyPoints(grid), policy.programs(context.host))),
+      ),
       context,
     );
     blocks.set(row, height);
   }
   blocks.set(rank, defineBlock(rank, min(policy.cover(rank.hi, true), length), context)).set(node.index, length);
-  const warps = policy.warps(times(height, length), "whole");
+  const warps = choose(atMost(length, 256), policy.warps(times(height, length), "whole"), policy.warps(length, "sort"));
   launch(
     [equation],
     {

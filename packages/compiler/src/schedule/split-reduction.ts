@@ -56,7 +56,8 @@ export function splitWave(
   const { index } = wave[0];
   const { host } = context;
   context.partCounts.add(split.count);
-  const part = indexOver(int(0), split.count, group.domain, "part");
+  // The first slot is left to the merges of earlier splits, which the parts may read.
+  const part = indexOver(int(0), split.count, [...group.domain, indexOver(int(0), split.count, [])], "part");
   const range = index.free.some((each) => split.tiled.includes(each)) ? (hostRangeOf(index) ?? index) : index;
   const length = roundUp(tilesOf(extentOf(range), split.count), split.unit);
   const start = add(range.lo, mul(part, isHost(length) ? host.define("part_length", length) : length));

@@ -45,8 +45,10 @@ export function splitScatter(group: Group, store: Assign, count: Expr, context: 
   let inside: Expr = bool(true);
   const { equations } = changeDomains(group.domain, group.equations, (index, { lo, hi }, addIndex) => {
     if (index !== outer) return undefined;
+    // Parts vary fastest over the grid, so programs that run together add to different copies.
+    const offset = addIndex(int(0), length, index.label?.name);
     part = addIndex(int(0), count, "part");
-    const position = add(add(lo, mul(part, length)), addIndex(int(0), length, index.label?.name));
+    const position = add(add(lo, mul(part, length)), offset);
     inside = lt(position, hi);
     return position;
   });

@@ -32,10 +32,16 @@ function steppers(subscript: Expr): Index[] {
 
 /** The accesses that touch the most memory: no other one runs over more indices. */
 function widestAccesses(equations: readonly Equation[], minor: (index: Index) => boolean): (readonly Expr[])[] {
+  // An access that data scatters along its last axis has no direction to follow.
+  const scattered = (last?: Expr): boolean =>
+    last !== undefined &&
+    polynomialOf(last).some(({ atoms }) =>
+      atoms.some((atom) => atom.readsData && atom.free.length === last.free.length && last.free.length > 0),
+    );
   const accesses = [
     ...assignsOf(equations).map((each) => each.indices),
     ...loadsOf(equations).map((each) => each.args),
-  ];
+  ].filter((subscripts) => !scattered(subscripts.at(-1)));
   const spans = accesses.map(
     (subscripts) => new Set(subscripts.flatMap((subscript) => subscript.free).filter((index) => !minor(index))),
   );

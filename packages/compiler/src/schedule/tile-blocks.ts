@@ -34,7 +34,15 @@ export function chooseBlocks(
       !whole.has(index) &&
       nests.some((nest) => nest.includes(index) && lanes.some((other) => other !== index && nest.includes(other))),
   );
-  const kind = crossed.length > 1 && layout.kind === "map" ? "transpose" : layout.kind;
+  const downColumns =
+    target.kind === "gpu" &&
+    layout.kind === "reduce" &&
+    lanes.length > 0 &&
+    lanes.every((index) => grid.includes(index));
+  const kind = crossed.length > 1 && layout.kind === "map" ? "transpose" : downColumns ? "columns" : layout.kind;
+  // Rows that share a load are walked by the same threads, so they add to the tile and not to its warps.
+  const shared =
+    kind === "reduce" || (kind === "whole" && lanes.every((index) => isShort(index, context))) ? sharing : [];
   const budget = layout.elements ?? policy.elements(kind);
   const chosen = new Map<Index, Expr>();
   const sizeOf = (nest: readonly Index[]): Expr =>
@@ -64,10 +72,7 @@ export function chooseBlocks(
       const room = runs ? clamp(times(ceilPow2(typicalExtent(runs)), 16), 512, budget) : int(budget);
       if (index.lo.readsData && target.kind === "gpu")
         block = clamp(times(ceilPow2(typicalExtent(index)), index === runs ? 4 : 1), index === runs ? 32 : 1, budget);
-      block = min(
-        block,
-        min(share, clamp(over(room, others), kind === "reduce" && sharing.includes(index) ? 4 : 1, budget)),
-      );
+      block = min(block, min(share, clamp(over(room, others), shared.includes(index) ? 4 : 1, budget)));
       if (grid.includes(index)) {
         const rest = grid.filter((other) => other !== index);
         const programs = times(
@@ -79,7 +84,11 @@ export function chooseBlocks(
         const alone = rest.length === 0 && nests[0].length > 1;
         const wanted = alone && target.kind === "cpu" ? host.workers() : policy.programs(host);
         const spread = legal(over(times(likelyExtent(index), programs), wanted));
-        const least = lanes.includes(index) ? policy.shortestRun * (kind === "map" && !alone ? 16 : 1) : 1;
+        const least = lanes.includes(index)
+          ? kind === "coupled"
+            ? 1
+            : policy.shortestRun * (kind === "map" && !alone ? 16 : 1)
+          : 1;
         block = min(block, max(target.kind === "gpu" ? spread : times(tilesOf(spread, least), least), int(least)));
       }
     }
@@ -92,6 +101,6 @@ export function chooseBlocks(
       ...lanes.toReversed(),
     ]),
   ];
-  const warps = policy.warps(nests.map(sizeOf).reduce(max, int(1)), kind);
+  const warps = policy.warps(over(nests.map(sizeOf).reduce(max, int(1)), shared.length > 0 ? 8 : 1), kind);
   return { blocks: new Map(order.map((index) => [index, chosen.get(index) as Expr])), warps };
 }
