@@ -43,7 +43,11 @@ function solveEither(condition: Expr, index: Index, range: Range): Solution {
   const parts = disjuncts(condition)
     .filter((term) => dependsOn(term, index))
     .map((term) => solve(term, index, range));
-  const [lo, hi] = [parts.map((part) => part.lo).reduce(min), parts.map((part) => part.hi).reduce(max)];
+  const outermost = (side: "lo" | "hi"): Expr =>
+    parts.some((part) => part[side] === range[side])
+      ? range[side]
+      : parts.map((part) => part[side]).reduce(side === "lo" ? min : max);
+  const [lo, hi] = [outermost("lo"), outermost("hi")];
   const nested = parts.every((part) => part.lo === parts[0].lo) || parts.every((part) => part.hi === parts[0].hi);
   const exact = nested && parts.every((part) => isConstant(part.rest, true));
   const rest = exact ? bool(true) : parts.length === 1 ? or(always, parts[0].rest) : condition;

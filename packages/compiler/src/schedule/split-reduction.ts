@@ -23,7 +23,7 @@ import {
   nodesOf,
   type Reduction,
 } from "../expr/node.ts";
-import { reduce, rewriter } from "../expr/rewrite.ts";
+import { rawReduce, reduce, rewriter } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import { scratchOver } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
@@ -83,9 +83,8 @@ export function splitWave(
   };
   const merged = new Map<Expr, Expr>(
     wave.map((node) => {
-      const peak = node.weight && reduce("max", index, node.filter, node.weight.score);
-      const weight =
-        node.weight && peak?.kind === "reduce" ? { score: stored(peak), rate: node.weight.rate } : undefined;
+      const peak = node.weight && rawReduce("max", index, node.filter, node.weight.score);
+      const weight = node.weight && peak ? { score: stored(peak), rate: node.weight.rate } : undefined;
       return [node, reduce(node.op, part, bool(true), stored(node), weight)];
     }),
   );
