@@ -1,6 +1,8 @@
 /** The options that pick a provider and a target, and the clean-up of what a provider starts. */
 
+import { DEFAULT_PROVIDER, providerNames } from "@einkorn/backends";
 import { closeProviders, REFERENCE_PROVIDER, resolveProvider, runnableProviders } from "@einkorn/runtime";
+import type { Command } from "commander";
 import { choice, named } from "./arguments.ts";
 import { UsageError } from "./outcome.ts";
 
@@ -9,10 +11,20 @@ export interface ProviderFlags {
   readonly target?: string;
 }
 
-/** Checks the flags, then runs `work`. `needs` says whether the reference evaluator will do. */
+/** The reference evaluator gives results, but has no kernels. */
+type Needs = "kernels" | "results";
+
+export function providerOptions(command: Command, needs: Needs): Command {
+  const names = needs === "kernels" ? providerNames() : runnableProviders();
+  return command
+    .option("-p, --provider <name>", `one of ${names.join(", ")}`, DEFAULT_PROVIDER)
+    .option("--target <name>", "the hardware to compile for, such as host or h100 (default: the provider's own)");
+}
+
+/** Checks the flags, then runs `work`. */
 export async function withProvider<Result>(
   flags: ProviderFlags,
-  needs: "kernels" | "results",
+  needs: Needs,
   work: () => Promise<Result>,
 ): Promise<Result> {
   choice("provider", flags.provider, runnableProviders());

@@ -15,13 +15,15 @@ import {
   shareOfRoofline,
 } from "@einkorn/bench";
 import { ArgumentError } from "@einkorn/spec";
+import type { Command } from "commander";
 import { parseDType, specsNamed } from "../arguments.ts";
 import { type Outcome, UsageError } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
-import { type ProviderFlags, withProvider } from "../providers.ts";
+import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
 import { count, oneLine, table } from "../text.ts";
+import { DTYPE, RUNS_PYTHON, repeated, reporting, SPEC } from "../usage.ts";
 
-export interface BenchFlags extends ProviderFlags {
+interface BenchFlags extends ProviderFlags {
   readonly out: string;
   readonly torch?: boolean;
   readonly unfused: boolean;
@@ -67,7 +69,7 @@ function describe(results: Results): string[] {
   ];
 }
 
-export function bench(names: string[], flags: BenchFlags): Promise<Outcome> {
+function bench(names: string[], flags: BenchFlags): Promise<Outcome> {
   return withProvider(flags, "kernels", async () => {
     const options = { ...flags, dtype: parseDType(flags.dtype), workloads: flags.workload };
     const specs = await specsNamed(names);
@@ -84,4 +86,19 @@ export function bench(names: string[], flags: BenchFlags): Promise<Outcome> {
       text: [...describe(results), `Results: ${files.results}`, `Report: ${files.report}`].join("\n"),
     };
   });
+}
+
+export function declare(command: Command): void {
+  providerOptions(command, "kernels")
+    .argument("<spec...>", SPEC)
+    .option("-o, --out <dir>", "the folder to write", "build/bench")
+    .option("--torch", `also time PyTorch eager, torch.compile and the library kernels. ${RUNS_PYTHON}`)
+    .option(
+      "--workload <pick>",
+      "only the workload of this number (from 1), or those with this in their name; may be repeated",
+      repeated,
+    )
+    .option("--dtype <type>", DTYPE)
+    .option("--no-unfused", "do not time the unfused loops")
+    .action(reporting(bench));
 }

@@ -1,15 +1,17 @@
 import { build as buildSpecs, packageNameFault } from "@einkorn/runtime";
+import type { Command } from "commander";
 import { specsNamed } from "../arguments.ts";
 import { type Outcome, UsageError } from "../outcome.ts";
-import { type ProviderFlags, withProvider } from "../providers.ts";
+import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
 import { count } from "../text.ts";
+import { reporting, SPEC } from "../usage.ts";
 
-export interface BuildFlags extends ProviderFlags {
+interface BuildFlags extends ProviderFlags {
   readonly out: string;
   readonly python?: string;
 }
 
-export function build(names: string[], flags: BuildFlags): Promise<Outcome> {
+function build(names: string[], flags: BuildFlags): Promise<Outcome> {
   return withProvider(flags, "kernels", async () => {
     const fault = flags.python === undefined ? undefined : packageNameFault(flags.python);
     if (fault) throw new UsageError(`--python cannot be "${flags.python}". ${fault}`);
@@ -17,4 +19,12 @@ export function build(names: string[], flags: BuildFlags): Promise<Outcome> {
     const text = `Wrote ${count(built.files.length, "file")} for ${count(built.operators.length, "operator")} to ${built.folder}`;
     return { ok: true, data: { provider: flags.provider, ...built }, text };
   });
+}
+
+export function declare(command: Command): void {
+  providerOptions(command, "kernels")
+    .argument("<spec...>", SPEC)
+    .requiredOption("-o, --out <dir>", "the folder to write")
+    .option("--python <name>", "write the Python package <dir>/<name>")
+    .action(reporting(build));
 }

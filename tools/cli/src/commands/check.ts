@@ -1,7 +1,9 @@
 import { type Diagnostic, findSpecs, formatDiagnostic, loadSpec, SpecError } from "@einkorn/spec";
+import type { Command } from "commander";
 import { named } from "../arguments.ts";
 import type { Outcome } from "../outcome.ts";
 import { count } from "../text.ts";
+import { reporting, SPEC } from "../usage.ts";
 
 interface Checked {
   readonly file: string;
@@ -18,7 +20,7 @@ function checkFile(file: string): Checked {
   }
 }
 
-export async function check(names: string[]): Promise<Outcome> {
+async function check(names: string[]): Promise<Outcome> {
   const specs = (await named(() => findSpecs(names))).map(checkFile);
   // A fault in an operator that others call is found once for each of them.
   const faults = [...new Set(specs.flatMap((spec) => spec.diagnostics.map(formatDiagnostic)))];
@@ -28,4 +30,8 @@ export async function check(names: string[]): Promise<Outcome> {
       ? `${count(specs.length, "spec")} checked, with no fault.`
       : `${count(faults.length, "fault")} in ${faulty} of ${count(specs.length, "spec")}.`;
   return { ok: faulty === 0, data: { specs }, text: [...faults, summary].join("\n\n") };
+}
+
+export function declare(command: Command): void {
+  command.argument("<spec...>", SPEC).action(reporting(check));
 }

@@ -1,9 +1,10 @@
 import { closeProviders, DEFAULT_PROVIDER, type Health, loadProvider, providerNames } from "@einkorn/backends";
 import { cacheFolder } from "@einkorn/runtime";
+import type { Command } from "commander";
 import { choice } from "../arguments.ts";
 import type { Outcome } from "../outcome.ts";
-import { withProvider } from "../providers.ts";
 import { table } from "../text.ts";
+import { reporting } from "../usage.ts";
 
 const STATES: Readonly<Record<Health["runs"], string>> = {
   hardware: "ready",
@@ -37,9 +38,6 @@ export async function doctor(names: string[]): Promise<Outcome> {
   };
 }
 
-export async function setup(name: string): Promise<Outcome> {
-  await withProvider({ provider: name }, "kernels", async () => {
-    await (await loadProvider(name)).setup((line) => console.error(line));
-  });
-  return doctor([name]);
+export function declare(command: Command): void {
+  command.argument("[provider...]", "only these").action(reporting(doctor));
 }

@@ -1,16 +1,18 @@
 import { compile } from "@einkorn/runtime";
+import type { Command } from "commander";
 import { choice, parseDType, specNamed } from "../arguments.ts";
 import { type Outcome, UsageError } from "../outcome.ts";
-import { type ProviderFlags, withProvider } from "../providers.ts";
+import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
+import { DTYPE, reporting, SPEC } from "../usage.ts";
 
-export interface ExplainFlags extends ProviderFlags {
+interface ExplainFlags extends ProviderFlags {
   readonly stage?: string;
   readonly dtype?: string;
 }
 
 const SOURCE_STAGE = "source";
 
-export function explain(name: string, flags: ExplainFlags): Promise<Outcome> {
+function explain(name: string, flags: ExplainFlags): Promise<Outcome> {
   return withProvider(flags, "kernels", async () => {
     const spec = await specNamed(name);
     const dtype = parseDType(flags.dtype);
@@ -38,4 +40,12 @@ export function explain(name: string, flags: ExplainFlags): Promise<Outcome> {
     ];
     return { ok: true, data, text: lines.join("\n") };
   });
+}
+
+export function declare(command: Command): void {
+  providerOptions(command, "kernels")
+    .argument("<spec>", SPEC)
+    .option("--stage <name>", "print the program after this pass, or the generated code for `source`")
+    .option("--dtype <type>", DTYPE)
+    .action(reporting(explain));
 }

@@ -1,18 +1,20 @@
 import { describeVerification, type Runner, Torch, type Verification, verify as verifySpec } from "@einkorn/bench";
 import { compile, REFERENCE_PROVIDER, requireHealthy, resolveProvider } from "@einkorn/runtime";
+import type { Command } from "commander";
 import { specsNamed } from "../arguments.ts";
 import type { Outcome } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
-import { type ProviderFlags, withProvider } from "../providers.ts";
+import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
 import { count } from "../text.ts";
+import { RUNS_PYTHON, reporting, SPEC, wholeNumber } from "../usage.ts";
 
-export interface VerifyFlags extends ProviderFlags {
+interface VerifyFlags extends ProviderFlags {
   readonly torch?: boolean;
   readonly quick?: boolean;
   readonly seed?: number;
 }
 
-export function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
+function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
   return withProvider(flags, "results", async () => {
     const specs = await specsNamed(names);
     const health =
@@ -41,4 +43,13 @@ export function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
     const data = { provider: flags.provider, emulated, operators: verifications, withoutReference };
     return { ok: passed === specs.length, data, text: lines.join("\n") };
   });
+}
+
+export function declare(command: Command): void {
+  providerOptions(command, "results")
+    .argument("<spec...>", SPEC)
+    .option("--torch", `also compare with the spec's PyTorch reference. ${RUNS_PYTHON}`)
+    .option("--quick", "try fewer cases")
+    .option("--seed <number>", "draw other sizes and inputs", wholeNumber)
+    .action(reporting(verify));
 }
