@@ -1,5 +1,6 @@
 /** Runs one random spec on a provider, and compares it with the evaluator. */
 
+import { compile } from "@einkorn/runtime";
 import {
   type Arguments,
   allocateTensor,
@@ -135,6 +136,10 @@ export async function runTrial(
     }
   }
   return { seed, fault, sizes, text: String(draft) };
+}
+
+export function providerTrial(seed: number, provider: string): Promise<Failure | undefined> {
+  return runTrial(seed, (spec) => compile(spec, { provider }).call);
 }
 
 export function describeFailure({ seed, fault, sizes, text }: Failure): string {
