@@ -1,9 +1,11 @@
 /** How Triton spells types and operations. `ek` is the package's module of device functions. */
 
-import type { Combiner, NumberType, Operation } from "@einkorn/compiler";
+import type { NumberType } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
+import { call, operand } from "../python/expression.ts";
+import type { Functions, Spelling } from "../tile-machine/dialect.ts";
 
-export const NUMBER_TYPES: Readonly<Record<NumberType, string>> = {
+const NUMBER_TYPES: Readonly<Record<NumberType, string>> = {
   bool: "tl.int1",
   index: "INDEX",
   i64: "tl.int64",
@@ -12,7 +14,7 @@ export const NUMBER_TYPES: Readonly<Record<NumberType, string>> = {
 };
 
 /** Bools are held as bytes, and `u64` as the `i64` that it reads as. */
-export const ELEMENT_TYPES: Readonly<Record<DType, string>> = {
+const ELEMENT_TYPES: Readonly<Record<DType, string>> = {
   bool: "tl.uint8",
   i8: "tl.int8",
   i16: "tl.int16",
@@ -30,10 +32,7 @@ export const ELEMENT_TYPES: Readonly<Record<DType, string>> = {
   f64: "tl.float64",
 };
 
-type Functions = Readonly<Partial<Record<Operation, string>>>;
-
-/** Within a few units in the last place of the operand's type. */
-export const FLOAT_FUNCTIONS: Functions = {
+const FLOAT_FUNCTIONS: Functions = {
   abs: "tl.abs",
   ceil: "tl.ceil",
   cos: "tl.cos",
@@ -61,23 +60,21 @@ export const FLOAT_FUNCTIONS: Functions = {
 };
 
 /** On `f32`, Triton's plain division and square root are approximate. These round correctly. */
-export const EXACT_F32_FUNCTIONS: Functions = { div: "tl.div_rn", sqrt: "tl.sqrt_rn" };
+const EXACT_F32_FUNCTIONS: Functions = { div: "tl.div_rn", sqrt: "tl.sqrt_rn" };
 
-/** For `f32` values that end in 16 bits or fewer. */
-export const FAST_F32_FUNCTIONS: Functions = {
+const FAST_F32_FUNCTIONS: Functions = {
   exp: "ek.fast_exp",
   exp2: "ek.fast_exp2",
   sigmoid: "ek.fast_sigmoid",
   tanh: "ek.fast_tanh",
 };
 
-export const INTEGER_FUNCTIONS: Functions = { abs: "tl.abs", max: "tl.maximum", min: "tl.minimum" };
+const INTEGER_FUNCTIONS: Functions = { abs: "tl.abs", max: "tl.maximum", min: "tl.minimum" };
 
 /** Triton's integer division truncates. */
-export const INTEGER_SIGNS: Functions = { quot: "//", rem: "%" };
+const INTEGER_SIGNS: Functions = { quot: "//", rem: "%" };
 
-/** For each way of combining: the reduction, and the function of two values. */
-export const COMBINERS: Readonly<Record<Combiner, { reduce: string; pair?: string; sign?: string }>> = {
+const COMBINERS: Spelling["combiners"] = {
   sum: { reduce: "tl.sum", sign: "+" },
   prod: { reduce: "ek.product", pair: "ek.multiply", sign: "*" },
   max: { reduce: "ek.largest", pair: "ek.maximum" },
@@ -91,14 +88,23 @@ export const EVICTION_POLICIES = { soon: "evict_last", never: "evict_first" } as
 export const ATOMICS = { sum: "ek.atomic_add", max: "ek.atomic_max", min: "ek.atomic_min" } as const;
 
 /** Names that a kernel's text uses, and the options of a launch, which share a namespace with its parameters. */
-export const KERNEL_RESERVED = [
-  "tl",
-  "ek",
-  "triton",
-  "float",
-  "range",
-  "INDEX",
-  "CHAINED",
-  "STAGES",
-  "interpreter_semantic",
-];
+const KERNEL_RESERVED = ["tl", "ek", "triton", "float", "range", "INDEX", "CHAINED", "STAGES", "interpreter_semantic"];
+
+export const SPELLING: Spelling = {
+  library: "tl",
+  transpose: "tl.trans",
+  constant: "tl.constexpr",
+  reserved: KERNEL_RESERVED,
+  numberTypes: NUMBER_TYPES,
+  elementTypes: ELEMENT_TYPES,
+  floatFunctions: FLOAT_FUNCTIONS,
+  exactF32Functions: EXACT_F32_FUNCTIONS,
+  fastF32Functions: FAST_F32_FUNCTIONS,
+  integerFunctions: INTEGER_FUNCTIONS,
+  integerSigns: INTEGER_SIGNS,
+  combiners: COMBINERS,
+  convert: (value, type) => call(`${operand(value)}.to`, type),
+  bitcast: (value, type) => call(`${operand(value)}.to`, type, "bitcast=True"),
+  elementTypeOf: (buffer) => `${buffer}.dtype.element_ty`,
+  offsets: (block) => call("tl.arange", "0", block),
+};

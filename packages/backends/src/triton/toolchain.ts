@@ -1,24 +1,15 @@
 /** The Python processes that run and compile generated packages. */
 
 import type { GpuTarget } from "@einkorn/compiler";
-import { type DType, installPath, type Scalar, type Spec } from "@einkorn/spec";
-import { pythonParams } from "../python/wire.ts";
+import type { Spec } from "@einkorn/spec";
 import { PythonWorker } from "../python/worker.ts";
-import { kernelModuleName } from "./module.ts";
+import { BRIDGE, type CallOutline, compileOutline, type Runner } from "../tile-machine/provider.ts";
 
 export const PACKAGES = ["torch", "triton", "numpy"];
-
-export const BRIDGE = installPath("packages/backends/src/triton/bridge.py");
 
 /** Triton decides whether to interpret when it is imported, so each way has its own process. */
 const compiler = new PythonWorker({ packages: PACKAGES, env: { TRITON_INTERPRET: "0" } });
 const interpreter = new PythonWorker({ packages: PACKAGES, env: { TRITON_INTERPRET: "1", OMP_NUM_THREADS: "1" } });
-
-export interface Runner {
-  readonly worker: PythonWorker;
-  /** Missing if kernels run in the interpreter. */
-  readonly gpu?: string;
-}
 
 let runner: Promise<Runner> | undefined;
 
@@ -59,11 +50,6 @@ export interface CompiledKernel {
   readonly instructions: Readonly<Record<string, number>>;
 }
 
-export interface CallOutline {
-  readonly layouts: Readonly<Record<string, { readonly dtype: DType; readonly shape: readonly number[] }>>;
-  readonly params: Readonly<Record<string, Scalar>>;
-}
-
 /** Compiles for a target, with no GPU, the kernels that a call on dense tensors would launch from a package. */
 export function compileCall(
   folder: string,
@@ -71,12 +57,5 @@ export function compileCall(
   call: CallOutline,
   target: GpuTarget,
 ): Promise<CompiledKernel[]> {
-  return compiler.call(BRIDGE, "compile_only", {
-    folder,
-    module: kernelModuleName(spec),
-    layouts: call.layouts,
-    params: pythonParams(call.params),
-    capability: target.capability,
-    shared_bytes: target.sharedMemoryBytes,
-  });
+  return compileOutline(compiler, folder, spec, call, target);
 }

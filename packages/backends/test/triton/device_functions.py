@@ -7,7 +7,7 @@ import torch
 import triton
 import triton.language as tl
 
-sys.path.append(str(Path(__file__).parents[2] / "src" / "triton"))
+sys.path += [str(Path(__file__).parents[2] / "src" / folder) for folder in ("tile-machine", "triton")]
 
 from package import _cuda, _host  # noqa: E402
 from package import _device as ek  # noqa: E402

@@ -12,9 +12,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from ._launch import Descriptor, Launch, Parameter
-
-Starter = Callable[[list[Any], int], None]
-"""Starts a kernel, given the values of a call and a stream."""
+from ._plan import Starter
 
 HOPPER = 90
 ENCODINGS_KEPT = 64

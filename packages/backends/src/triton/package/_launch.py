@@ -1,7 +1,7 @@
-"""What a plan records, and how a launch is specialised for the tensors at hand. Nothing here touches a device."""
+"""How a launch is specialised for the tensors at hand. Nothing here touches a device."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,9 +9,8 @@ import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from ._host import DTYPES
+from ._plan import VECTOR_BYTES, Box, Constant, Passed, PlannedLaunch, Pointer, Scalar
 
-VECTOR_BYTES = 16
-INT32_LIMIT = 2**31
 CLIPPED_ROWS = 2**30
 """The length that a clipping descriptor gives to its rows: see `_boxes._box_corner`."""
 LARGEST_STAGED_BYTES = 32768
@@ -21,106 +20,6 @@ TRITON_TYPES = {
     **{dtype: dtype for dtype in DTYPES},
     **{"bool": "u8", "u64": "i64", "f8e4m3": "fp8e4nv", "f8e5m2": "fp8e5", "f16": "fp16", "f32": "fp32", "f64": "fp64"},
 }
-
-
-@dataclass(frozen=True)
-class Buffer:
-    """A tensor as kernels see it. `slot` is the place of its address among the values of a call."""
-
-    slot: int
-    dtype: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    aligned: bool = True
-    given: bool = True
-
-    def view(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> "Buffer":
-        return replace(self, shape=shape, strides=strides)
-
-    @property
-    def vector(self) -> int:
-        """The elements in 16 bytes."""
-        return VECTOR_BYTES // DTYPES[self.dtype].itemsize
-
-    @property
-    def steps(self) -> tuple[int, ...]:
-        """The strides, with that of each axis of length 1 chosen to suit vector loads, since it is never used."""
-        last = len(self.shape) - 1
-        layout = enumerate(zip(self.shape, self.strides, strict=True))
-        return tuple(stride if size > 1 else 1 if axis == last else self.vector for axis, (size, stride) in layout)
-
-    @property
-    def reach(self) -> int:
-        """More than the offset of any element, or of any position just past an axis's end."""
-        return sum(size * abs(step) for size, step in zip(self.shape, self.steps, strict=True))
-
-    @property
-    def contiguous_axis(self) -> int | None:
-        return max((axis for axis, step in enumerate(self.steps) if step == 1), default=None)
-
-    @property
-    def vectorises(self) -> bool:
-        """Whether every run along the contiguous axis starts on a multiple of 16 bytes."""
-        others = (step for axis, step in enumerate(self.steps) if axis != self.contiguous_axis)
-        return self.aligned and all(step % self.vector == 0 for step in others)
-
-
-@dataclass(frozen=True)
-class Passed:
-    """A param that no plan reads. Each call puts its value at `slot`."""
-
-    slot: int
-
-
-@dataclass(frozen=True)
-class Pointer:
-    """A buffer's address and strides. The kernel has the lengths of the last `fixed_axes` as constants."""
-
-    buffer: Buffer
-    fixed_axes: int = 0
-
-
-@dataclass(frozen=True)
-class Side:
-    """A side of a box, `block` long, along `axis` of its buffer."""
-
-    axis: int
-    block: int
-    starts: tuple[int, ...]
-    """What divides all these divides its first position."""
-    ends: tuple[int, ...] | None
-    """If `block` divides all these, it is cut short only by the end of the buffer."""
-
-    @property
-    def ends_with_buffer(self) -> bool:
-        return self.ends is not None and all(end % self.block == 0 for end in self.ends)
-
-
-@dataclass(frozen=True)
-class Box:
-    """A rectangle that the copy engine moves if the buffer allows it."""
-
-    buffer: Buffer
-    rows: Side
-    columns: Side
-    stores: bool = False
-
-
-@dataclass(frozen=True)
-class Scalar:
-    """A number that is given at launch. The kernel knows only whether it is a multiple of `grain`."""
-
-    value: Any
-    type: str
-    grain: int = 1
-
-
-@dataclass(frozen=True)
-class Constant:
-    value: Any
-
-
-Argument = Pointer | Box | Scalar | Constant
 
 
 @dataclass(frozen=True)
@@ -160,22 +59,14 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Launch:
-    kernel: Any
-    arguments: tuple[Argument, ...]
-    programs: int
-    warps: int
-    stages: int
-    narrow: bool
-    checks: bool
+class Launch(PlannedLaunch):
     copies: frozenset[str] = frozenset({"loads", "stores"})
     """Which boxes may go through the copy engine."""
     chained: bool = True
     """Whether the kernel lets the next one start early, and waits for the one before."""
 
     def parameters(self) -> list[Parameter]:
-        buffers = [argument.buffer for argument in self.arguments if isinstance(argument, Pointer)]
-        small = self.narrow and all(buffer.reach < INT32_LIMIT for buffer in buffers)
+        buffers, small = self.buffers, self.small
         index = "i32" if small else "i64"
         # A transposed tensor runs along an axis that is not its last, whose length then matters to vector loads.
         runs = {

@@ -4,18 +4,9 @@ import { type Axis, type NumberType, operandsOf, type Value, visitValues } from 
 import { DTYPES, type DType } from "@einkorn/spec";
 import { atom, call, INFIX_SIGNS, infix, prefix } from "../python/expression.ts";
 import { pythonLiteral, pythonTuple } from "../python/names.ts";
-import { printLoad } from "./accesses.ts";
+import type { Spelling } from "./dialect.ts";
 import type { KernelScope, Tile } from "./scope.ts";
-import {
-  ELEMENT_TYPES,
-  EXACT_F32_FUNCTIONS,
-  FAST_F32_FUNCTIONS,
-  FLOAT_FUNCTIONS,
-  INTEGER_FUNCTIONS,
-  INTEGER_SIGNS,
-  NUMBER_TYPES,
-} from "./spelling.ts";
-import { aligned, combined, converted, narrowed, tile, typed, widened } from "./tiles.ts";
+import { type Tiles, tile } from "./tiles.ts";
 
 type Application = Value & { readonly kind: "apply" };
 
@@ -27,6 +18,8 @@ const PYTHON_SAFE = new Set(["add", "sub", "mul", "neg", "lt", "le", "eq", "ne",
 const isFloat = (type: NumberType): boolean => type === "f32" || type === "f64";
 
 export class ValuePrinter {
+  private readonly tiles: Tiles;
+  private readonly spelling: Spelling;
   private printed = new Map<Value, Tile>();
   private readonly uses = new Map<Value, number>();
 
@@ -37,13 +30,15 @@ export class ValuePrinter {
     roots: readonly Value[],
     private readonly hint: string,
   ) {
+    this.tiles = scope.tiles;
+    this.spelling = scope.dialect.spelling;
     const count = (value: Value): unknown => this.uses.set(value, (this.uses.get(value) ?? 0) + 1);
     roots.forEach(count);
     visitValues(roots, (value) => operandsOf(value).forEach(count));
   }
 
   print(value: Value): Tile {
-    return widened(this.unwidened(value), value.type);
+    return this.tiles.widened(this.unwidened(value), value.type);
   }
 
   /** As `print`, but an element stays in the type that it was stored in. */
@@ -75,22 +70,30 @@ export class ValuePrinter {
 
   /** A tensor with exactly these axes. */
   spread(value: Tile, axes: readonly Axis[], type: NumberType): Tile {
-    if (value.constant) return tile(call("tl.full", this.shape(axes), value, NUMBER_TYPES[type]), axes);
-    const lined = aligned(value, axes);
-    return value.axes.length === axes.length ? lined : tile(call("tl.broadcast_to", lined, this.shape(axes)), axes);
+    if (value.constant)
+      return tile(this.tiles.common("full", this.shape(axes), value, this.spelling.numberTypes[type]), axes);
+    const lined = this.tiles.aligned(value, axes);
+    return value.axes.length === axes.length
+      ? lined
+      : tile(this.tiles.common("broadcast_to", lined, this.shape(axes)), axes);
   }
 
   /** A 16-bit type is named through a tensor that has it, so that one text serves `bf16` and `f16`. */
   elementType(dtype: DType): string {
     const holder = this.scope.facts.kernel.buffers.find((buffer) => buffer.dtype === dtype);
     const isHalf = dtype === "bf16" || dtype === "f16";
-    return holder && isHalf ? `${this.scope.buffer(holder).name}.dtype.element_ty` : ELEMENT_TYPES[dtype];
+    const { elementTypeOf, elementTypes } = this.spelling;
+    return holder && isHalf ? elementTypeOf(this.scope.buffer(holder).name) : elementTypes[dtype];
   }
 
   narrowed(value: Value, dtype: DType): Tile {
     const element = this.unwidened(value);
     if (element.stored === dtype) return element;
-    return narrowed(typed(widened(element, value.type), value.type), dtype, this.elementType(dtype));
+    return this.tiles.narrowed(
+      this.tiles.typed(this.tiles.widened(element, value.type), value.type),
+      dtype,
+      this.elementType(dtype),
+    );
   }
 
   private spell(value: Value): Tile {
@@ -108,7 +111,7 @@ export class ValuePrinter {
       case "live":
         return scope.placed(value.axis).live ?? { ...atom("True"), axes: [], constant: true };
       case "load":
-        return printLoad(value.access, this);
+        return scope.dialect.load(value.access, this);
       case "apply":
         return this.apply(value);
       case "cast":
@@ -116,12 +119,15 @@ export class ValuePrinter {
       case "rounded":
         return { ...this.narrowed(value.operand, value.dtype), stored: value.dtype };
       case "toBits": {
-        const bits = converted(this.narrowed(value.operand, value.dtype), bitsType(value.dtype), true);
-        return converted(bits, "tl.int64");
+        const bits = this.tiles.converted(this.narrowed(value.operand, value.dtype), this.bitsType(value.dtype), true);
+        return this.tiles.converted(bits, this.spelling.numberTypes.i64);
       }
       case "fromBits": {
-        const bits = converted(typed(this.print(value.operand), "i64"), bitsType(value.dtype));
-        return { ...converted(bits, this.elementType(value.dtype), true), stored: value.dtype };
+        const bits = this.tiles.converted(
+          this.tiles.typed(this.print(value.operand), "i64"),
+          this.bitsType(value.dtype),
+        );
+        return { ...this.tiles.converted(bits, this.elementType(value.dtype), true), stored: value.dtype };
       }
       case "extent":
       case "stride":
@@ -132,28 +138,31 @@ export class ValuePrinter {
 
   private literal({ value, type }: Value & { kind: "literal" }): Tile {
     // Triton takes any zero for +0.
-    if (Object.is(value, -0)) return tile(infix(call("tl.zeros", "()", NUMBER_TYPES[type]), "*", atom("-1.0")), []);
+    if (Object.is(value, -0))
+      return tile(infix(this.tiles.common("zeros", "()", this.spelling.numberTypes[type]), "*", atom("-1.0")), []);
     return { ...atom(pythonLiteral(type === "f32" ? shortestF32(Number(value)) : value)), axes: [], constant: true };
   }
 
   private cast(from: Value, to: NumberType): Tile {
     const element = this.unwidened(from);
     const isInteger = (type: NumberType): boolean => type === "index" || type === "i64";
-    if (isInteger(from.type) && isInteger(to)) return element.constant ? element : converted(element, NUMBER_TYPES[to]);
-    const source = typed(this.print(from), from.type);
+    if (isInteger(from.type) && isInteger(to))
+      return element.constant ? element : this.tiles.converted(element, this.spelling.numberTypes[to]);
+    const source = this.tiles.typed(this.print(from), from.type);
     if (to === "bool") return tile(infix(source, "!=", atom("0")), source.axes);
-    if (!isFloat(from.type) || isFloat(to)) return converted(source, NUMBER_TYPES[to]);
+    if (!isFloat(from.type) || isFloat(to)) return this.tiles.converted(source, this.spelling.numberTypes[to]);
     const whole = tile(call("ek.to_i64", source), source.axes);
-    return to === "i64" ? whole : converted(whole, NUMBER_TYPES[to]);
+    return to === "i64" ? whole : this.tiles.converted(whole, this.spelling.numberTypes[to]);
   }
 
   private functionFor(value: Application): string | undefined {
     const { op, type } = value;
-    if (!isFloat(type)) return INTEGER_FUNCTIONS[op];
+    const wrapping = type === "i64" ? this.spelling.wrappingFunctions?.[op] : undefined;
+    if (!isFloat(type)) return wrapping ?? this.spelling.integerFunctions[op];
     const fast = this.scope.options.fastMaths;
-    const exact = fast && !this.sensitive.has(value) ? undefined : EXACT_F32_FUNCTIONS[op];
-    const special = type === "f32" ? (exact ?? (fast ? FAST_F32_FUNCTIONS[op] : undefined)) : undefined;
-    return special ?? FLOAT_FUNCTIONS[op];
+    const exact = fast && !this.sensitive.has(value) ? undefined : this.spelling.exactF32Functions[op];
+    const special = type === "f32" ? (exact ?? (fast ? this.spelling.fastF32Functions[op] : undefined)) : undefined;
+    return special ?? this.spelling.floatFunctions[op];
   }
 
   private apply(value: Application): Tile {
@@ -169,28 +178,31 @@ export class ValuePrinter {
       const args = operands.map((part, at) => {
         const given = value.operands[at];
         const fits = given.type === "bool" || given.type === "index" || (given.type === "f32" && isOrdinary(given));
-        return fits && anchored && !name?.startsWith("ek.") ? part : typed(part, given.type);
+        return fits && anchored && !name?.startsWith("ek.") ? part : this.tiles.typed(part, given.type);
       });
-      return { ...combined(args, (...codes) => call(name ?? "tl.where", ...codes)), constant: false };
+      return {
+        ...this.tiles.combined(args, (...codes) => call(name ?? `${this.spelling.library}.where`, ...codes)),
+        constant: false,
+      };
     }
     const staysInPython = PYTHON_SAFE.has(op) && (type === "index" || type === "bool");
-    if (!staysInPython && operands.every((part) => part.constant)) operands[0] = typed(operands[0], type);
-    return combined(operands, (left, right) => {
+    if (!staysInPython && operands.every((part) => part.constant)) operands[0] = this.tiles.typed(operands[0], type);
+    return this.tiles.combined(operands, (left, right) => {
       if (op === "not") return prefix(left.constant && type === "bool" ? "not" : "~", left);
       // Triton negates by subtracting from 0, which loses the sign of zero.
       if (op === "neg") return isFloat(type) ? infix(left, "*", atom("-1.0")) : prefix("-", left);
-      const sign = INFIX_SIGNS[op] ?? INTEGER_SIGNS[op];
+      const sign = INFIX_SIGNS[op] ?? this.spelling.integerSigns[op];
       if (!sign) throw new Error(`A kernel cannot apply ${op} to ${type}.`);
       return infix(left, sign, right);
     });
   }
+
+  private bitsType(dtype: DType): string {
+    return `${this.spelling.library}.uint${DTYPES[dtype].bytes * 8}`;
+  }
 }
 
-function bitsType(dtype: DType): string {
-  return `tl.uint${DTYPES[dtype].bytes * 8}`;
-}
-
-/** Whether Triton takes this constant for an `f32`. */
+/** Whether this constant is taken for an `f32`. */
 function isOrdinary(value: Value): boolean {
   if (value.kind !== "literal") return false;
   const size = Math.abs(Number(value.value));

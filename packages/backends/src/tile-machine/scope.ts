@@ -4,15 +4,16 @@ import type { Axis, Buffer, Value, Variable } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
 import { atom, type Code, wrapped } from "../python/expression.ts";
 import { indent, PythonNames } from "../python/names.ts";
-import type { Box, Surroundings } from "../tile-machine/boxes.ts";
-import type { KernelFacts, StatementOf } from "../tile-machine/facts.ts";
-import { KERNEL_RESERVED } from "./spelling.ts";
+import type { Box, Surroundings } from "./boxes.ts";
+import type { Dialect } from "./dialect.ts";
+import type { KernelFacts, StatementOf } from "./facts.ts";
+import { Tiles } from "./tiles.ts";
 
 /** A printed value. */
 export interface Tile extends Code {
-  /** Its axes, in the order that Triton holds them. */
+  /** Its axes, in the order that the tile holds them. */
   readonly axes: readonly Axis[];
-  /** Whether it is a Python number while Triton compiles. Such a number has no type, and Python's arithmetic. */
+  /** Whether it is a Python number while the kernel is compiled. Such a number has no type, and Python's arithmetic. */
   readonly constant?: boolean;
   /** If it has not been widened: the type that it was stored in. */
   readonly stored?: DType;
@@ -41,7 +42,8 @@ export interface BoxParameter {
 }
 
 export class KernelScope implements Surroundings {
-  readonly names = new PythonNames(KERNEL_RESERVED);
+  readonly names: PythonNames;
+  readonly tiles: Tiles;
   readonly buffers = new Map<Buffer, BufferParameter>();
   readonly symbols = new Map<string, Value & { kind: "symbol" }>();
   readonly boxes: BoxParameter[] = [];
@@ -49,13 +51,18 @@ export class KernelScope implements Surroundings {
   definitions = new Map<Variable, StatementOf<"let" | "loop">>();
   axes = new Map<Axis, PlacedAxis>();
   lines: string[] = [];
+  /** Whether the kernel reads the constant `STAGES`. */
+  usesStages = false;
   /** Assignments that are left out unless a later line reads their name. */
   private readonly optional = new Map<string, string>();
 
   constructor(
     readonly facts: KernelFacts,
+    readonly dialect: Dialect,
     readonly options: { readonly fastMaths: boolean; readonly tensorCopy: boolean },
   ) {
+    this.names = new PythonNames(dialect.spelling.reserved);
+    this.tiles = new Tiles(dialect.spelling);
     for (const { name } of [...facts.kernel.buffers, ...facts.kernel.scalars]) this.names.of(name);
   }
 
@@ -89,7 +96,7 @@ export class KernelScope implements Surroundings {
     return parameter;
   }
 
-  /** Every assignment gets a name of its own, since Triton carries a name that is assigned again round a loop. */
+  /** Every assignment gets a name of its own, since a name that is assigned again is carried round a loop. */
   assign(hint: string, tile: Tile): Tile {
     const name = this.names.fresh(hint);
     this.lines.push(`${name} = ${tile.text}`);

@@ -1,9 +1,6 @@
 """What Node asks of a generated package, through the Python worker."""
 
 import importlib
-import re
-import subprocess
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,7 +11,7 @@ from einkorn_worker import DTYPES, load
 
 
 def describe_device() -> str | None:
-    """The name of the GPU, if there is one that Triton can use."""
+    """The name of the GPU, if there is one that CUDA can use."""
     return torch.cuda.get_device_name() if torch.cuda.is_available() and torch.version.cuda else None
 
 
@@ -38,40 +35,11 @@ def time(folder: str, module: str, tensors: Tensors, params: dict[str, Any]) -> 
     return time_on_device(_prepare(folder, module, params), tensors)
 
 
-def _resources(kernel: Any) -> dict[str, Any]:
-    import triton
-
-    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
-        file.write(kernel.asm["cubin"])
-        file.flush()
-        command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", file.name]
-        usage = dict(
-            re.findall(r"(\w+):(\d+)", subprocess.run(command, capture_output=True, text=True, check=True).stdout)
-        )
-    instructions = re.findall(
-        r"\b(?:[ls][dt]\.global|cp\.async\.(?:c|bulk\.t)|wgmma\.mma|mma\.sync)[\w.:]*", kernel.asm["ptx"]
-    )
-    return {
-        "registers": int(usage["REG"]),
-        "stackBytes": int(usage["STACK"]),
-        "sharedBytes": kernel.metadata.shared,
-        "warps": kernel.metadata.num_warps,
-        "stages": kernel.metadata.num_stages,
-        "instructions": {name: instructions.count(name) for name in sorted(set(instructions))},
-    }
-
-
-def compile_only(
-    folder: str, module: str, layouts: dict[str, Any], params: dict[str, Any], capability: int, shared_bytes: int
-) -> list[dict[str, Any]]:
+def compile_only(folder: str, module: str, layouts: dict[str, Any], params: dict[str, Any], **gpu: int) -> list[Any]:
     """Compiles what a call on dense tensors of these types and shapes would launch. It needs no GPU."""
-    operator, cuda = _module(folder, module).OPERATOR, _module(folder, "_cuda")
+    operator, machine = _module(folder, module).OPERATOR, _module(folder, "_machine")
     empty = {name: torch.empty(t["shape"], dtype=DTYPES[t["dtype"]], device="meta") for name, t in layouts.items()}
     tensors = [empty.get(rule.name) for rule in operator.tensors]
     converters = zip(operator.params, operator.converters(tensors), strict=True)
     plan = operator.plan(tensors, [to(params[rule.name]) if rule.name in params else None for rule, to in converters])
-    reports = []
-    for launch in plan.launches:
-        kernel, _ = cuda.compile_launch(launch, cuda.Gpu(capability, shared_bytes))
-        reports.append({"name": kernel.name, "hash": kernel.hash, "programs": launch.programs, **_resources(kernel)})
-    return reports
+    return [{"programs": launch.programs, **machine.describe(launch, **gpu)} for launch in plan.launches]

@@ -1,20 +1,18 @@
 /** Prints a kernel's body, statement by statement. */
 
 import { allStatements, type Statement, type Value, type Variable, valuesOf } from "@einkorn/compiler";
-import { atom, call, infix, prefix, wrapped } from "../python/expression.ts";
+import { atom, infix, prefix, wrapped } from "../python/expression.ts";
 import { commentLines, pythonString } from "../python/names.ts";
-import { bindingStops, steppingLoop } from "../tile-machine/boxes.ts";
-import { rereadBuffers, type StatementOf } from "../tile-machine/facts.ts";
-import { printStore } from "./accesses.ts";
+import { bindingStops, steppingLoop } from "./boxes.ts";
 import { printDot, printReduce, printScan, printSort } from "./collectives.ts";
+import type { StatementOf } from "./facts.ts";
 import type { KernelScope, Tile } from "./scope.ts";
-import { conjunction, converted, joined, tile, typed } from "./tiles.ts";
+import { tile } from "./tiles.ts";
 import { ValuePrinter } from "./values.ts";
 
 const LONGEST_CONSTANT = 40;
 
 export class BodyPrinter {
-  usesStages = false;
   private readonly sensitive: ReadonlySet<Value>;
   /** For each check that is put off until its loop ends, the tile that gathers its failures. */
   private readonly failures = new Map<Statement, Tile>();
@@ -55,7 +53,7 @@ export class BodyPrinter {
         this.write(statement.target, printSort(statement, values), false, values);
         break;
       case "store":
-        printStore(statement, values);
+        scope.dialect.store(statement, values);
         break;
       case "check":
         this.check(statement, values);
@@ -67,7 +65,7 @@ export class BodyPrinter {
         scope.nest(`if ${values.print(statement.condition).text}:`, () => this.print(statement.body));
         break;
       case "barrier":
-        scope.lines.push("tl.debug_barrier()");
+        scope.lines.push(...scope.dialect.barrier);
         break;
       case "comment":
         scope.lines.push(...commentLines(statement.text));
@@ -108,6 +106,7 @@ export class BodyPrinter {
 
   private axis(statement: StatementOf<"axis">, values: ValuePrinter): void {
     const { scope } = this;
+    const { converted, joined } = scope.tiles;
     const { axis } = statement;
     const block = values.print(axis.block);
     const bound = (value: Value, hint: string): Tile => {
@@ -117,7 +116,7 @@ export class BodyPrinter {
     };
     const start = bound(statement.start, `${axis.name}_start`);
     const stop = bound(statement.stop, `${axis.name}_stop`);
-    const offsets = tile(call("tl.arange", "0", block), [axis]);
+    const offsets = tile(scope.dialect.spelling.offsets(block), [axis]);
     const counted = start.constant ? converted(offsets, "INDEX") : offsets;
     const lanes = scope.assignIfRead(axis.name, start.text === "0" ? counted : joined(start, "+", counted));
     if (bindingStops(statement, scope).length === 0) {
@@ -125,7 +124,7 @@ export class BodyPrinter {
       return;
     }
     let live = joined(lanes, "<", stop);
-    // Triton drops the mask wherever the constant on the right is true.
+    // The compiler drops the mask wherever the constant on the right is true.
     const loopStart = steppingLoop(statement, scope)?.start;
     if (stop.constant && start.text === "0") live = joined(live, "|", joined(stop, ">=", block));
     else if (stop.constant && loopStart?.kind === "literal" && loopStart.value === 0n) {
@@ -136,6 +135,7 @@ export class BodyPrinter {
 
   private check(statement: StatementOf<"check">, values: ValuePrinter): void {
     const { scope } = this;
+    const { conjunction, joined, typed } = scope.tiles;
     const condition = typed(values.print(statement.failed), "bool");
     const lives = statement.failed.axes.flatMap((axis) => scope.placed(axis).live ?? []);
     const failed = conjunction([condition, ...lives]) ?? condition;
@@ -145,7 +145,8 @@ export class BodyPrinter {
   }
 
   private assertNone(failed: Tile, message: string): void {
-    this.scope.lines.push(...wrapped("tl.device_assert(", [prefix("~", failed).text, pythonString(message)], ")"));
+    const { lines, dialect } = this.scope;
+    lines.push(...wrapped(`${dialect.assertion}(`, [prefix("~", failed).text, pythonString(message)], ")"));
   }
 
   private loop(statement: StatementOf<"loop">, values: ValuePrinter): void {
@@ -154,28 +155,21 @@ export class BodyPrinter {
     const inside = allStatements(body);
     const isInnermost = !inside.some(({ kind }) => kind === "loop");
     const bounds = valuesOf(statement).map((value) => values.print(value));
-    if (bounds.every(({ constant }) => constant)) bounds[0] = typed(bounds[0], counter.type);
-    const options: string[] = [];
-    if (rereadBuffers(inside).size > 0) options.push("num_stages=1");
-    else if (overlap) options.push("flatten=True");
-    else if (isInnermost && !scope.facts.hasDots) {
-      // Triton gives the kernel's number of stages only to loops that hold a dot.
-      options.push("num_stages=STAGES");
-      this.usesStages = true;
-    }
+    if (bounds.every(({ constant }) => constant)) bounds[0] = scope.tiles.typed(bounds[0], counter.type);
 
-    // Triton does not pipeline a loop that holds an assertion.
+    // A loop that holds an assertion is not pipelined.
     const isNew = (other: Statement): other is StatementOf<"check"> =>
       other.kind === "check" && !this.failures.has(other);
     const checks = isInnermost || overlap ? [...new Set(inside.filter(isNew))] : [];
     const gathered = checks.map((check) => {
       const { axes } = check.failed;
-      const failures = scope.assign("failed", tile(call("tl.zeros", values.shape(axes), "tl.int1"), axes));
+      const none = scope.tiles.common("zeros", values.shape(axes), scope.dialect.spelling.numberTypes.bool);
+      const failures = scope.assign("failed", tile(none, axes));
       this.failures.set(check, failures);
       return failures;
     });
     const name = scope.names.fresh(counter.name);
-    scope.nest(`for ${name} in ${call("tl.range", ...bounds, ...options).text}:`, () => {
+    scope.nest(`for ${name} in ${scope.dialect.range(statement, bounds, scope).text}:`, () => {
       scope.variables.set(counter, tile(atom(name), []));
       scope.definitions.set(counter, statement);
       this.print(body);

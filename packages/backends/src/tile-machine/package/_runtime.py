@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
-import triton
 
 from . import _arguments as checks
-from . import _cuda, _host
+from . import _host, _machine
 from ._arguments import ArgumentError, ParamRule, TensorRule, require
-from ._launch import INT32_LIMIT, VECTOR_BYTES, Argument, Box, Buffer, Constant, Launch, Passed, Pointer, Scalar, Side
+from ._machine import ON_CPU, Launch
+from ._plan import INT32_LIMIT, VECTOR_BYTES, Argument, Box, Buffer, Constant, Passed, Pointer, Scalar, Side, Starter
 
 __all__ = ["Box", "Buffer", "Call", "Constant", "Operator", "Param", "ParamRule", "Pointer", "Scalar", "Side"]
 __all__ += ["TensorRule", "require"]
@@ -20,7 +20,6 @@ __all__ += ["TensorRule", "require"]
 Param = Any
 Shape = tuple[int, ...]
 
-INTERPRETED: bool = triton.knobs.runtime.interpret
 LAYOUTS_KEPT = 512
 SCRATCH_ALIGNMENT = 256
 
@@ -31,7 +30,7 @@ _empty_on_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
 
 
 def _empty(shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
-    return torch.empty_strided(shape, strides, dtype=dtype, device="cpu" if INTERPRETED else "cuda")
+    return torch.empty_strided(shape, strides, dtype=dtype, device="cpu" if ON_CPU else "cuda")
 
 
 def _dense_strides(shape: Shape) -> Shape:
@@ -89,7 +88,7 @@ class _Bound:
     device: int
     call: Call | None
     """None if the starred axes of some arguments do not merge, so that those must be copied first."""
-    starters: list[_cuda.Starter]
+    starters: list[Starter]
     neighbours: list[tuple[int, int, int, int]]
     """Each inout with each other argument, and the bytes that the two span."""
 
@@ -105,7 +104,7 @@ class Operator:
     ) -> None:
         self.name, self.tensors, self.params = name, tensors, params
         self.type_variables, self.plans = type_variables, plans
-        self._allocate = _empty if INTERPRETED else _empty_on_gpu or _empty
+        self._allocate = _empty if ON_CPU else _empty_on_gpu or _empty
         self._converters: dict[object, list[Callable[[Any], Any]]] = {}
         self._bound: dict[object, _Bound] = {}
         self._typed_by = [
@@ -217,23 +216,15 @@ class Operator:
         ]
         device = self._device_of(tensors)
         launches = call.launches if call else []
-        if INTERPRETED:
-            from ._interpreter import bind_launch
-
-            return _Bound(device, call, [bind_launch(launch) for launch in launches], neighbours)
-        with torch.cuda.device(device):
-            gpu = _cuda.describe_gpu(device)
-            starters = [_cuda.bind_launch(launch, gpu) for launch in launches]
-        return _Bound(device, call, starters, neighbours)
+        return _Bound(device, call, _machine.bind(launches, device), neighbours)
 
     def _device_of(self, tensors: Sequence[Any]) -> int:
-        """The GPU's index, or -1 in the interpreter."""
+        """The GPU's index, or -1 on the CPU."""
         for rule, tensor in checks.given_tensors(self.tensors, tensors):
-            if tensor.device.type != ("cpu" if INTERPRETED else "cuda"):
-                place = "the CPU while TRITON_INTERPRET is set" if INTERPRETED else "a CUDA device"
-                raise ArgumentError(f"{rule.name} must be on {place}, but it is on {tensor.device}.")
+            if tensor.device.type != ("cpu" if ON_CPU else "cuda"):
+                raise ArgumentError(f"{rule.name} must be on {_machine.PLACE}, but it is on {tensor.device}.")
             return int(tensor.get_device())
-        return -1 if INTERPRETED else torch.cuda.current_device()
+        return -1 if ON_CPU else torch.cuda.current_device()
 
     def _check_apart(self, inout: int, other: int, tensors: Sequence[Any]) -> None:
         if checks.share_memory(tensors[inout], tensors[other]):

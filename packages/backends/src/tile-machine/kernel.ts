@@ -1,10 +1,11 @@
 /** Prints a kernel, and says what its launch must pass. */
 
 import type { Buffer, Kernel, Value } from "@einkorn/compiler";
-import { atom, wrapped } from "../python/expression.ts";
+import { wrapped } from "../python/expression.ts";
 import { indent } from "../python/names.ts";
-import type { Box } from "../tile-machine/boxes.ts";
-import { KernelFacts } from "../tile-machine/facts.ts";
+import type { Box } from "./boxes.ts";
+import type { Dialect } from "./dialect.ts";
+import { KernelFacts } from "./facts.ts";
 import { KernelScope } from "./scope.ts";
 import { BodyPrinter } from "./statements.ts";
 import { tile } from "./tiles.ts";
@@ -26,14 +27,15 @@ export interface PrintedKernel {
   readonly hasChecks: boolean;
 }
 
-export function printKernel(kernel: Kernel, options: KernelScope["options"]): PrintedKernel {
+export function printKernel(kernel: Kernel, dialect: Dialect, options: KernelScope["options"]): PrintedKernel {
   const facts = new KernelFacts(kernel);
-  const scope = new KernelScope(facts, options);
-  scope.lines.push("ek.follow_previous_kernel(CHAINED)");
-  const program = scope.assignIfRead(kernel.program.name, tile(atom("tl.program_id(0).to(INDEX)"), []));
+  const scope = new KernelScope(facts, dialect, options);
+  const constant = (name: string): string => `${name}: ${dialect.spelling.constant}`;
+  scope.lines.push(...dialect.opening);
+  const number = scope.tiles.converted(tile(dialect.programNumber, []), "INDEX");
+  const program = scope.assignIfRead(kernel.program.name, number);
   scope.variables.set(kernel.program, program);
-  const printer = new BodyPrinter(scope);
-  printer.print(kernel.body);
+  new BodyPrinter(scope).print(kernel.body);
 
   const entries: [string[], KernelArgument][] = [];
   const isConstant = (size: Value): boolean =>
@@ -43,7 +45,7 @@ export function printKernel(kernel: Kernel, options: KernelScope["options"]): Pr
     entries.push([[name, ...strides], { kind: "buffer", buffer, fixedAxes }]);
   }
   for (const { name, transposed, ...box } of scope.boxes) {
-    entries.push([[name, `${transposed}: tl.constexpr`], { kind: "box", ...box }]);
+    entries.push([[name, constant(transposed)], { kind: "box", ...box }]);
   }
   const grains = facts.alignedSymbols();
   const symbols = [...scope.symbols.values()];
@@ -52,11 +54,11 @@ export function printKernel(kernel: Kernel, options: KernelScope["options"]): Pr
     entries.push([[scope.names.of(value.name)], { kind: "scalar", value, grain }]);
   }
   for (const value of symbols.filter(isConstant)) {
-    entries.push([[`${scope.names.of(value.name)}: tl.constexpr`], { kind: "constant", value }]);
+    entries.push([[constant(scope.names.of(value.name))], { kind: "constant", value }]);
   }
-  if (printer.usesStages) entries.push([["STAGES: tl.constexpr"], { kind: "constant", value: kernel.stages }]);
+  if (scope.usesStages) entries.push([[constant("STAGES")], { kind: "constant", value: kernel.stages }]);
 
-  const parameters = [...entries.map(([names]) => names.join(", ")), "INDEX: tl.constexpr", "CHAINED: tl.constexpr"];
+  const parameters = [...entries.map(([names]) => names.join(", ")), constant("INDEX"), constant("CHAINED")];
   return {
     parameters: wrapped("(", parameters, ")").join("\n"),
     body: indent(scope.finishedLines()).join("\n"),

@@ -4,8 +4,8 @@ import type { Buffer, Kernel, Plan, Step, Value } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
 import { wrapped } from "../python/expression.ts";
 import { indent, PythonNames, pythonString, pythonTuple } from "../python/names.ts";
-import type { BoxSide } from "../tile-machine/boxes.ts";
-import { HostValues } from "../tile-machine/host-values.ts";
+import type { BoxSide } from "./boxes.ts";
+import { HostValues } from "./host-values.ts";
 import type { KernelArgument, PrintedKernel } from "./kernel.ts";
 
 const RESERVED = ["call", "rt", "host", "abs", "bool", "float", "max", "min"];

@@ -1,0 +1,91 @@
+/** Prints where an access lies in its buffer, and which of its lanes touch memory. */
+
+import { type Access, type Axis, unionOfAxes } from "@einkorn/compiler";
+import { atom, type Code, infix } from "../python/expression.ts";
+import { type Box, type BoxSide, boxOf } from "./boxes.ts";
+import { rereadBuffers, type StatementOf } from "./facts.ts";
+import type { Tile } from "./scope.ts";
+import { tile, ZERO } from "./tiles.ts";
+import type { ValuePrinter } from "./values.ts";
+
+export interface Address {
+  /** For each index but a literal 0, its product with its stride. */
+  readonly terms: readonly Tile[];
+  readonly conditions: readonly Tile[];
+}
+
+export function addressOf(access: Access, dimensions: readonly number[], values: ValuePrinter): Address {
+  const { joined } = values.scope.tiles;
+  const { strides } = values.scope.buffer(access.buffer);
+  const terms: Tile[] = [];
+  const conditions: Tile[] = [];
+  for (const at of dimensions) {
+    let index = values.print(access.indices[at]);
+    if (access.checked[at]) {
+      index = values.named(index, `${access.buffer.name}_index`);
+      conditions.push(joined(index, ">=", ZERO), joined(index, "<", values.print(access.buffer.shape[at])));
+    }
+    if (index.text !== "0") terms.push(tile(infix(index, "*", atom(strides[at])), index.axes));
+  }
+  if (access.mask) conditions.push(values.print(access.mask));
+  return { terms: terms.toSorted((a, b) => a.axes.length - b.axes.length), conditions };
+}
+
+/** Each lane's offset, added to `base` if there is one, with all the axes; then the mask as a keyword, if needed. */
+export function laneArguments(
+  access: Access,
+  axes: readonly Axis[],
+  values: ValuePrinter,
+  base?: Code,
+): [string, ...string[]] {
+  const { aligned, common, conjunction, typed } = values.scope.tiles;
+  const { terms, conditions } = addressOf(access, [...access.indices.keys()], values);
+  const parts: Code[] = [...(base ? [base] : []), ...terms.map((term) => aligned(term, axes))];
+  const sum = parts.length > 0 ? parts.reduce((total, part) => infix(total, "+", part)) : ZERO;
+  const covered = unionOfAxes(...terms.map((term) => term.axes)).length === axes.length;
+  const places = covered ? sum : common("broadcast_to", sum, values.shape(axes));
+  const mask = conjunction([...axes.flatMap((axis) => values.scope.placed(axis).live ?? []), ...conditions]);
+  return mask ? [places.text, `mask=${aligned(typed(mask, "bool"), axes).text}`] : [places.text];
+}
+
+function copyableBox(access: Access, { scope }: ValuePrinter): Box | undefined {
+  // The copy engine is not ordered with a program's other accesses.
+  const allowed = scope.options.tensorCopy && !rereadBuffers(scope.facts.statements).has(access.buffer);
+  return allowed ? boxOf(access, scope) : undefined;
+}
+
+/** The box of a load that the copy engine should move. */
+export function loadedBox(access: Access, values: ValuePrinter): Box | undefined {
+  return values.scope.facts.dotOperands.has(access) ? copyableBox(access, values) : undefined;
+}
+
+/** The box of a store that the copy engine should move. */
+export function storedBox({ access, axes, op }: StatementOf<"store">, values: ValuePrinter): Box | undefined {
+  const { scope } = values;
+  // Inside a loop a box holds shared memory of its own throughout, which pays only if the turns overlap.
+  const waits = [...scope.definitions.values()].some((outer) => outer.kind === "loop" && !outer.overlap);
+  const suits = op === "set" && axes.length === 2 && scope.facts.hasDots && !waits;
+  return suits ? copyableBox(access, values) : undefined;
+}
+
+/** The arguments that `ek.load_box` and `ek.store_box` share. */
+export function boxArguments(access: Access, box: Box, isStore: boolean, values: ValuePrinter): string[] {
+  const { scope } = values;
+  const { combined, common, conjunction, joined } = scope.tiles;
+  const { buffer } = access;
+  const { name, strides } = scope.buffer(buffer);
+  const scalars = [...access.indices.keys()].filter((at) => access.indices[at].axes.length === 0);
+  const { terms, conditions } = addressOf(access, scalars, values);
+  const offset = terms.length > 0 ? terms.reduce((total, term) => joined(total, "+", term)) : ZERO;
+  const side = ({ axis, dimension, shifts }: BoxSide, guard?: Tile): string[] => {
+    const placed = scope.placed(axis);
+    const shifted = (position: Tile): Tile => shifts.reduce((sum, by) => joined(sum, "+", values.print(by)), position);
+    const [start, stop] = [shifted(placed.start), shifted(placed.stop)];
+    const end = guard ? combined([guard, stop, start], (...codes) => common("where", ...codes)) : stop;
+    return [start.text, end.text, strides[dimension], values.print(axis.block).text];
+  };
+  const parameter = scope.names.fresh(`${buffer.name}_box`);
+  const transposed = scope.names.fresh(`${parameter}_transposed`);
+  scope.boxes.push({ name: parameter, transposed, buffer, box, isStore });
+  return [name, parameter, transposed, offset.text, ...side(box.rows, conjunction(conditions)), ...side(box.columns)];
+}

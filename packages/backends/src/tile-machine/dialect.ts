@@ -1,0 +1,58 @@
+/** What a provider tells the shared printer about its tile language. `ek` is its package's module of device functions. */
+
+import type { Access, Combiner, NumberType, Operation } from "@einkorn/compiler";
+import type { DType } from "@einkorn/spec";
+import type { Code } from "../python/expression.ts";
+import type { StatementOf } from "./facts.ts";
+import type { KernelScope, Tile } from "./scope.ts";
+import type { ValuePrinter } from "./values.ts";
+
+export type Functions = Readonly<Partial<Record<Operation, string>>>;
+
+export interface Spelling {
+  /** The module that has `full`, `zeros`, `where`, `broadcast_to`, `permute` and `reshape`. */
+  readonly library: string;
+  readonly transpose: string;
+  /** The annotation of a parameter that is known when the kernel is compiled. */
+  readonly constant: string;
+  /** Names that a kernel's text uses. */
+  readonly reserved: readonly string[];
+  readonly numberTypes: Readonly<Record<NumberType, string>>;
+  readonly elementTypes: Readonly<Record<DType, string>>;
+  /** Within a few units in the last place of the operand's type. */
+  readonly floatFunctions: Functions;
+  /** Correctly rounded, where the plain form is not. */
+  readonly exactF32Functions: Functions;
+  /** For `f32` values that end in 16 bits or fewer. */
+  readonly fastF32Functions: Functions;
+  readonly integerFunctions: Functions;
+  /** For `i64`, where it differs from `index`. */
+  readonly wrappingFunctions?: Functions;
+  readonly integerSigns: Functions;
+  /** For each way of combining: the reduction, and the function of two values. */
+  readonly combiners: Readonly<Record<Combiner, { reduce: string; pair?: string; sign?: string }>>;
+  convert(value: Code, type: string): Code;
+  bitcast(value: Code, type: string): Code;
+  /** The element type of a buffer parameter. */
+  elementTypeOf(buffer: string): string;
+  /** 0, 1, 2 and so on, in 32 bits. */
+  offsets(block: Code): Code;
+}
+
+export interface Dialect {
+  readonly spelling: Spelling;
+  /** The first lines of every kernel, which may read the constant `CHAINED`. */
+  readonly opening: readonly string[];
+  readonly programNumber: Code;
+  readonly barrier: readonly string[];
+  /** The function that fails the call unless a tile is all true. */
+  readonly assertion: string;
+  load(access: Access, values: ValuePrinter): Tile;
+  store(statement: StatementOf<"store">, values: ValuePrinter): void;
+  /** The operands have the type `statement.operands`. `before` is what the product is added to. */
+  dot(statement: StatementOf<"dot">, left: Tile, right: Tile, before: Tile | undefined, values: ValuePrinter): Code;
+  /** The running results within one tile. */
+  scan(op: Combiner, terms: Tile, axis: string, reverse: string): Code;
+  /** What a loop iterates over, given its start, stop and step. */
+  range(statement: StatementOf<"loop">, bounds: readonly Tile[], scope: KernelScope): Code;
+}

@@ -1,0 +1,115 @@
+/** What the providers for tile machines share: the layout of their Python package, and the way that Node calls it. */
+
+import type { GpuTarget } from "@einkorn/compiler";
+import {
+  type Arguments,
+  type DType,
+  EinkornError,
+  installPath,
+  type Scalar,
+  type Spec,
+  type Tensor,
+} from "@einkorn/spec";
+import type { Files, Loaded, PrintOptions, Provider, Timing, Unit } from "../provider.ts";
+import { operatorModulePath, packageFiles, readAsset } from "../python/package-files.ts";
+import { copyBack, pythonParams } from "../python/wire.ts";
+import type { PythonWorker } from "../python/worker.ts";
+import { kernelModuleName, type Language, printFunctionModule, printKernelModule } from "./module.ts";
+
+export const BRIDGE = installPath("packages/backends/src/tile-machine/bridge.py");
+
+const SHARED_MODULES = ["_arguments", "_host", "_plan", "_runtime"];
+
+export interface Runner {
+  readonly worker: PythonWorker;
+  /** Missing if kernels run on the CPU. */
+  readonly gpu?: string;
+}
+
+export interface TileMachine {
+  readonly name: string;
+  readonly language: Language;
+  /** The modules that a package needs beside the shared ones, `_machine` and `_device` among them, by provider. */
+  readonly modules: Readonly<Record<string, readonly string[]>>;
+  /** As pip reads them. */
+  readonly requirements: readonly string[];
+  findRunner(): Promise<Runner>;
+}
+
+/** Without the `python` option, the package's modules lie in the folder itself. */
+function inPackage(path: string, { python }: PrintOptions): string {
+  return python === undefined ? path : `${python}/${path}`;
+}
+
+function print(machine: TileMachine, units: readonly Unit[], options: PrintOptions): Files {
+  const { target } = options;
+  if (target.kind !== "gpu") {
+    throw new EinkornError(`The provider ${machine.name} needs a GPU target, such as h100. ${target.name} is a CPU.`);
+  }
+  const specs = units.map(({ spec }) => spec);
+  const files = packageFiles({ name: options.python ?? "einkorn_kernels", specs, dependencies: machine.requirements });
+  for (const [folder, names] of Object.entries({ "tile-machine": SHARED_MODULES, ...machine.modules })) {
+    for (const name of names) files.set(`${name}.py`, readAsset(`${folder}/package/${name}.py`));
+  }
+  for (const unit of units) {
+    files.set(`${kernelModuleName(unit.spec)}.py`, printKernelModule(unit, target, machine.language));
+    files.set(operatorModulePath(unit.spec), printFunctionModule(unit.spec));
+  }
+  return new Map([...files].map(([path, text]) => [inPackage(path, options), text]));
+}
+
+function load({ worker, gpu }: Runner, folder: string, { spec }: Unit): Loaded {
+  const [outputs, inouts] = ["output", "inout"].map((role) =>
+    spec.tensors.filter((tensor) => tensor.role === role).map(({ name }) => name),
+  );
+  const ask = <Result>(name: string, { tensors, params }: Arguments, more: object = {}): Promise<Result> => {
+    const args = { folder, module: kernelModuleName(spec), tensors, params: pythonParams(params), ...more };
+    return worker.call(BRIDGE, name, args, { device: gpu ? "cuda" : "cpu" });
+  };
+  const call = async (input: Arguments): Promise<Record<string, Tensor>> => {
+    const result = await ask<{ outputs: Tensor[]; inouts: Tensor[] }>("call", input, { inouts });
+    for (const [at, name] of inouts.entries()) copyBack(input.tensors[name], result.inouts[at]);
+    return Object.fromEntries([
+      ...outputs.map((name, at) => [name, result.outputs[at]]),
+      ...inouts.map((name) => [name, input.tensors[name]]),
+    ]);
+  };
+  return gpu ? { call, time: (input) => ask<Timing>("time", input) } : { call };
+}
+
+/** The members of a provider that print a package and call it. */
+export function tileProvider(
+  machine: TileMachine,
+): Pick<Provider, "print" | "kernelFile" | "load" | "build" | "toolchainKey"> {
+  return {
+    print: (units, options) => print(machine, units, options),
+    kernelFile: ({ spec }, options) => inPackage(`${kernelModuleName(spec)}.py`, options),
+    // Kernels are compiled at the first call, and the package keeps a cache of its own.
+    build: async () => {},
+    toolchainKey: async () => "",
+    load: async (folder, unit) => load(await machine.findRunner(), folder, unit),
+  };
+}
+
+export interface CallOutline {
+  readonly layouts: Readonly<Record<string, { readonly dtype: DType; readonly shape: readonly number[] }>>;
+  readonly params: Readonly<Record<string, Scalar>>;
+}
+
+/** Compiles for a target, with no GPU, the kernels that a call on dense tensors would launch from a package. */
+export function compileOutline<Report>(
+  worker: PythonWorker,
+  folder: string,
+  spec: Spec,
+  call: CallOutline,
+  target: GpuTarget,
+): Promise<Report[]> {
+  return worker.call(BRIDGE, "compile_only", {
+    folder,
+    module: kernelModuleName(spec),
+    layouts: call.layouts,
+    params: pythonParams(call.params),
+    capability: target.capability,
+    shared_bytes: target.sharedMemoryBytes,
+  });
+}

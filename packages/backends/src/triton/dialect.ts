@@ -1,0 +1,54 @@
+/** The statements that Triton writes in its own way. */
+
+import { allStatements } from "@einkorn/compiler";
+import { atom, call } from "../python/expression.ts";
+import type { Dialect } from "../tile-machine/dialect.ts";
+import { rereadBuffers } from "../tile-machine/facts.ts";
+import type { Language } from "../tile-machine/module.ts";
+import { printLoad, printStore } from "./accesses.ts";
+import { SPELLING } from "./spelling.ts";
+
+const dialect: Dialect = {
+  spelling: SPELLING,
+  opening: ["ek.follow_previous_kernel(CHAINED)"],
+  programNumber: atom("tl.program_id(0)"),
+  barrier: ["tl.debug_barrier()"],
+  assertion: "tl.device_assert",
+  load: printLoad,
+  store: printStore,
+
+  dot({ target, operands }, left, right, before, values) {
+    if (operands === "bf16" || operands === "f16" || operands === "f32") {
+      const precision = operands === "f32" ? ['input_precision="ieee"'] : [];
+      return call("tl.dot", left, right, ...(before ? [before] : []), ...precision);
+    }
+    const start = before ?? call("tl.zeros", values.shape(target.axes), SPELLING.numberTypes[target.type]);
+    return call("ek.dot", left, right, start);
+  },
+
+  scan(op, terms, axis, reverse) {
+    const { pair } = SPELLING.combiners[op];
+    return pair ? call("tl.associative_scan", terms, axis, pair, reverse) : call("tl.cumsum", terms, axis, reverse);
+  },
+
+  range({ overlap, body }, bounds, scope) {
+    const inside = allStatements(body);
+    const isInnermost = !inside.some(({ kind }) => kind === "loop");
+    const options: string[] = [];
+    if (rereadBuffers(inside).size > 0) options.push("num_stages=1");
+    else if (overlap) options.push("flatten=True");
+    else if (isInnermost && !scope.facts.hasDots) {
+      // Triton gives the kernel's number of stages only to loops that hold a dot.
+      options.push("num_stages=STAGES");
+      scope.usesStages = true;
+    }
+    return call("tl.range", ...bounds, ...options);
+  },
+};
+
+export const TRITON: Language = {
+  title: "Triton",
+  imports: ["import triton", "import triton.language as tl"],
+  decorator: "triton.jit",
+  dialect,
+};

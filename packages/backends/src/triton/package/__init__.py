@@ -1,1 +1,0 @@
-"""The modules that every generated Triton package holds. A package gets an `__init__.py` of its own."""
