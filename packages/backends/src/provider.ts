@@ -24,10 +24,20 @@ export interface Timing {
   readonly samples: number;
 }
 
+export interface LaunchOptions {
+  /** Tensors to write in place of new ones, by name. */
+  readonly outputs?: Readonly<Record<string, Tensor>>;
+  /** Runs kernels of this process on another thread, so that the event loop goes on. */
+  readonly background?: boolean;
+}
+
 /** A built operator, ready to call. */
 export interface Loaded {
-  /** Gives the outputs and the inouts by name, the latter updated in place. Throws `ArgumentError` or `RunError`. */
-  call(input: Arguments): Promise<Record<string, Tensor>>;
+  /**
+   * Gives the outputs and the inouts by name, the latter updated in place. Throws `ArgumentError` or `RunError`.
+   * Only a provider with `prepare` need heed `options`.
+   */
+  call(input: Arguments, options?: LaunchOptions): Promise<Record<string, Tensor>>;
   /** For a provider that runs in this process: a call with its arguments and outputs fixed, to be timed. */
   prepare?(input: Arguments): () => void;
   /** For a provider that runs on a device: times the call there. */
@@ -54,6 +64,8 @@ export interface Provider {
   build(folder: string, units: readonly Unit[], options: PrintOptions): Promise<void>;
   /** Loads one operator from a folder that was printed and built, with no `python` option, for that unit alone. */
   load(folder: string, unit: Unit, options: PrintOptions): Promise<Loaded>;
+  /** Loads an operator, in all its types, from any build. A provider that can gets a Node module in its builds. */
+  loadBuilt?(folder: string, spec: Spec): Promise<Loaded>;
   /** What, beside the printed files, a build depends on: it goes into the key of the cache. */
   toolchainKey(): Promise<string>;
   doctor(): Promise<Health>;

@@ -10,3 +10,13 @@ function systemCacheFolder(): string {
 export function userCacheFolder(...parts: string[]): string {
   return resolve(process.env.EINKORN_CACHE || join(systemCacheFolder(), "einkorn"), ...parts);
 }
+
+/** `EINKORN_BUILD_CACHE` moves what builds leave behind, and not the toolchains. */
+export function buildCacheFolder(...parts: string[]): string {
+  return resolve(process.env.EINKORN_BUILD_CACHE || userCacheFolder(), ...parts);
+}
+
+/** For what a provider shares between its builds, such as objects. It is cleared with the kernels. */
+export function kernelCacheFolder(...parts: string[]): string {
+  return buildCacheFolder("kernel-parts", ...parts);
+}

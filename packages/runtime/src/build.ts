@@ -7,6 +7,7 @@ import type { Unit } from "@einkorn/backends";
 import { compile as runPasses } from "@einkorn/compiler";
 import { EinkornError, loadSpecs, type Spec } from "@einkorn/spec";
 import { attempt, listFiles, makeFolder, replaceFile, writeFiles } from "./files.ts";
+import { printNodeModule } from "./node-module/print.ts";
 import { type ProviderOptions, resolveProvider, type SpecSource } from "./request.ts";
 
 export interface BuildOptions extends ProviderOptions {
@@ -78,6 +79,7 @@ export async function build(sources: readonly SpecSource[], options: BuildOption
       await writeFiles(draft, printed);
       onProgress?.(`Building with ${provider.name} for ${target.name}`);
       await provider.build(draft, units, { target, python });
+      if (provider.loadBuilt) await writeFiles(draft, printNodeModule(specs, provider.name));
       const files = await listFiles(draft);
       for (const file of files) {
         const [contents, { mode }] = await Promise.all([readFile(join(draft, file)), stat(join(draft, file))]);

@@ -8,7 +8,7 @@
 import { createHash } from "node:crypto";
 import { readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { userCacheFolder } from "@einkorn/backends";
+import { buildCacheFolder, kernelCacheFolder } from "@einkorn/backends";
 import { EinkornError } from "@einkorn/spec";
 import { attempt, listFiles, makeFolder, uniqueName } from "./files.ts";
 
@@ -21,7 +21,7 @@ const IN_USE_MS = 60 * 1000;
 const ABANDONED_MS = 24 * 60 * 60 * 1000;
 
 export function cacheFolder(): string {
-  return userCacheFolder("kernels");
+  return buildCacheFolder("kernels");
 }
 
 function digest(contents: string | Uint8Array): string {
@@ -81,17 +81,24 @@ async function ageOf(path: string): Promise<number> {
   return status ? Date.now() - status.mtimeMs : 0;
 }
 
-/** Removes the drafts of builders that died, then the entries used longest ago until the rest fit. */
-async function prune(root: string, limit: number): Promise<void> {
-  const names = await readdir(root);
-  for (const draft of names.filter((name) => DRAFT_NAME.test(name))) {
-    if ((await ageOf(join(root, draft))) > ABANDONED_MS) await remove(join(root, draft));
-  }
-  const entries = names.flatMap((name) => {
+async function entriesOf(root: string): Promise<{ path: string; bytes: number }[]> {
+  return (await readdir(root)).flatMap((name) => {
     const match = ENTRY_NAME.exec(name);
     return match ? { path: join(root, name), bytes: Number(match[1]) } : [];
   });
-  let total = entries.reduce((sum, entry) => sum + entry.bytes, 0);
+}
+
+function bytesOf(entries: readonly { bytes: number }[]): number {
+  return entries.reduce((sum, entry) => sum + entry.bytes, 0);
+}
+
+/** Removes the drafts of builders that died, then the entries used longest ago until the rest fit. */
+async function prune(root: string, limit: number): Promise<void> {
+  for (const draft of (await readdir(root)).filter((name) => DRAFT_NAME.test(name))) {
+    if ((await ageOf(join(root, draft))) > ABANDONED_MS) await remove(join(root, draft));
+  }
+  const entries = await entriesOf(root);
+  let total = bytesOf(entries);
   if (total <= limit) return;
   const aged = await Promise.all(entries.map(async (entry) => ({ ...entry, age: await ageOf(entry.path) })));
   for (const entry of aged.sort((left, right) => right.age - left.age)) {
@@ -123,11 +130,17 @@ export function cached(content: unknown, fill: (folder: string) => Promise<void>
   });
 }
 
+export async function cacheUsage(): Promise<{ builds: number; bytes: number; limitBytes: number }> {
+  const entries = await entriesOf(cacheFolder()).catch(() => []);
+  return { builds: entries.length, bytes: bytesOf(entries), limitBytes: limitBytes() };
+}
+
 /** Removes every built kernel. Operators that are already loaded go on working. */
 export function clearCache(): Promise<void> {
   const root = cacheFolder();
   return attempt(`clear the cache in ${root}`, "Check who owns that folder.", async () => {
     await makeFolder(root);
-    for (const name of await readdir(root)) if (ENTRY_NAME.test(name)) await remove(join(root, name));
+    for (const entry of await entriesOf(root)) await remove(entry.path);
+    await remove(kernelCacheFolder());
   });
 }

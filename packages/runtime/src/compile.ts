@@ -2,18 +2,9 @@
 
 import { DEFAULT_PROVIDER, type Loaded, providerNames } from "@einkorn/backends";
 import { type Compilation, compile as runPasses } from "@einkorn/compiler";
-import {
-  ArgumentError,
-  type Arguments,
-  bindCall,
-  EinkornError,
-  evaluate,
-  type Operator,
-  type Spec,
-  type Tensor,
-  type TypeBinding,
-} from "@einkorn/spec";
+import { EinkornError, evaluate, type Operator, type Spec, type TypeBinding } from "@einkorn/spec";
 import { cached } from "./cache.ts";
+import { type Call, callerOf } from "./call.ts";
 import { writeFiles } from "./files.ts";
 import { type ProviderOptions, resolveProvider, resolveSpec, type SpecSource } from "./request.ts";
 
@@ -32,13 +23,10 @@ export interface Artifact extends Compilation {
   readonly source: string;
 }
 
-export interface CallArguments extends Pick<Arguments, "tensors">, Partial<Pick<Arguments, "params">> {}
-
 export interface Compiled {
   readonly spec: Spec;
   readonly provider: string;
-  /** Gives the outputs and the inouts by name, the latter updated in place. */
-  call(input: CallArguments): Promise<Record<string, Tensor>>;
+  readonly call: Call;
   /** Builds one combination of types now, or takes it from the cache. A variable left out takes its first type. */
   load(types?: TypeBinding): Promise<Loaded>;
   /** Needs no toolchain and no device. */
@@ -60,26 +48,18 @@ function perOperator<Result>(make: (operator: Operator) => Promise<Result>): (op
 }
 
 function compileReference(spec: Spec): Compiled {
-  const call: Compiled["call"] = async ({ tensors, params = {} }) => evaluate(spec, { tensors, params });
+  const load = async (): Promise<Loaded> => ({ call: async (input) => evaluate(spec, input) });
   return {
     spec,
     provider: REFERENCE_PROVIDER,
-    call,
-    load: async () => ({ call }),
+    call: callerOf(spec, load),
+    load,
     inspect: async () => {
       throw new EinkornError(
         `The reference has no kernels. Choose one of the providers ${providerNames().join(", ")}.`,
       );
     },
   };
-}
-
-/** The names and types of a call's arguments. */
-function signatureOf(tensors: Arguments["tensors"], params: Arguments["params"]): string {
-  let signature = "";
-  for (const name in tensors) signature += `${name}:${tensors[name]?.dtype},`;
-  for (const name in params) signature += `${name}=${typeof params[name]},`;
-  return signature;
 }
 
 function compileKernels(spec: Spec, options: CompileOptions): Compiled {
@@ -97,31 +77,11 @@ function compileKernels(spec: Spec, options: CompileOptions): Compiled {
     });
     return provider.load(folder, unit, { target });
   });
-  /** Operators in this process check their own arguments, so later calls of one signature go straight to them. */
-  const checked = new Map<string, Loaded>();
-  const checkAndCall = async (
-    tensors: Arguments["tensors"],
-    params: Arguments["params"],
-  ): ReturnType<Loaded["call"]> => {
-    const bound = bindCall(spec, { tensors, params });
-    const given = Object.entries(bound.params).filter(([name]) => params[name] !== undefined);
-    const loaded = await load(bound.operator);
-    if (loaded.prepare) checked.set(signatureOf(tensors, params), loaded);
-    return loaded.call({ tensors, params: Object.fromEntries(given) });
-  };
   return {
     spec,
     provider: options.provider ?? DEFAULT_PROVIDER,
     load: async (types) => load(spec.bind(types)),
-    call({ tensors, params = {} }) {
-      const known = checked.get(signatureOf(tensors, params));
-      if (!known) return checkAndCall(tensors, params);
-      // A refused call has changed nothing, and is made again for the message that every provider gives.
-      return known.call({ tensors, params }).catch((error) => {
-        if (error instanceof ArgumentError) return checkAndCall(tensors, params);
-        throw error;
-      });
-    },
+    call: callerOf(spec, load),
     async inspect(types) {
       const { provider, target, compilation, unit, files } = await print(spec.bind(types));
       const file = provider.kernelFile(unit, { target });

@@ -1,7 +1,10 @@
 export { closeProviders, type Loaded } from "@einkorn/backends";
 export * from "./build.ts";
-export { cacheFolder, clearCache } from "./cache.ts";
+export { cacheFolder, cacheUsage, clearCache } from "./cache.ts";
+export type { CallArguments } from "./call.ts";
 export * from "./compile.ts";
 export { attempt, makeFolder, replaceFile } from "./files.ts";
+export { openBuilt } from "./node-module/open.ts";
 export * from "./request.ts";
 export * from "./safetensors.ts";
+export * from "./tensor-view.ts";

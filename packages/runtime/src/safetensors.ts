@@ -8,7 +8,7 @@ import {
   type DType,
   EinkornError,
   elementCount,
-  rowMajorStrides,
+  isRowMajor,
   type Tensor,
 } from "@einkorn/spec";
 import { attempt, replaceFile } from "./files.ts";
@@ -132,8 +132,7 @@ export function readSafetensors(path: string): Promise<Record<string, Tensor>> {
 }
 
 function rowMajor(tensor: Tensor): Tensor {
-  const dense = rowMajorStrides(tensor.shape).every((stride, axis) => stride === tensor.strides[axis]);
-  return dense ? tensor : cloneTensor(tensor);
+  return isRowMajor(tensor) ? tensor : cloneTensor(tensor);
 }
 
 /** The file is replaced in one step, so a failure leaves what was there. */

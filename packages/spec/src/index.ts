@@ -1,5 +1,6 @@
 export { bindCall, type CallArguments } from "./call/bind-call.ts";
 export { checkView } from "./call/memory.ts";
+export { checkOutputs } from "./call/outputs.ts";
 export { type BoundCall, resolveShapes } from "./call/shapes.ts";
 export * from "./diagnostic.ts";
 export * from "./dtype.ts";
@@ -14,6 +15,7 @@ export { LIMITS } from "./limits.ts";
 export * from "./load.ts";
 export * from "./operator.ts";
 export * from "./spec.ts";
+export * from "./stored.ts";
 export * from "./tensor.ts";
 export * from "./terms.ts";
 export { nearestName } from "./wording.ts";

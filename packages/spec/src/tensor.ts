@@ -46,6 +46,15 @@ export interface Tensor {
   readonly data: TypedArray;
 }
 
+/** The arrays that hold `Type`. */
+export type ArrayOf<Type extends DType> = (typeof ARRAY_TYPES)[Type]["prototype"];
+
+/** A tensor whose type TypeScript knows. */
+export interface TensorOf<Type extends DType> extends Tensor {
+  readonly dtype: Type;
+  readonly data: ArrayOf<Type>;
+}
+
 export interface Arguments {
   readonly tensors: Readonly<Record<string, Tensor>>;
   readonly params: Readonly<Record<string, Scalar>>;
@@ -61,8 +70,13 @@ export function rowMajorStrides(shape: readonly number[]): number[] {
   return strides;
 }
 
+/** Whether the elements follow each other in row-major order with no gap. */
+export function isRowMajor({ shape, strides }: Tensor): boolean {
+  return rowMajorStrides(shape).every((stride, axis) => stride === strides[axis] || shape[axis] === 1);
+}
+
 /** A row-major tensor of zeros. */
-export function allocateTensor(dtype: DType, shape: readonly number[]): Tensor {
+export function allocateTensor<Type extends DType>(dtype: Type, shape: readonly number[]): TensorOf<Type> {
   try {
     const data = new ARRAY_TYPES[dtype](elementCount(shape));
     return { dtype, shape: [...shape], strides: rowMajorStrides(shape), offset: 0, data };
@@ -101,7 +115,11 @@ export function storeValues(tensor: Tensor, values: ArrayLike<Scalar>): void {
 }
 
 /** A row-major tensor that holds `values`, converted as a store converts them. */
-export function tensorFrom(dtype: DType, shape: readonly number[], values: ArrayLike<Scalar>): Tensor {
+export function tensorFrom<Type extends DType>(
+  dtype: Type,
+  shape: readonly number[],
+  values: ArrayLike<Scalar>,
+): TensorOf<Type> {
   const tensor = allocateTensor(dtype, shape);
   storeValues(tensor, values);
   return tensor;
@@ -126,4 +144,12 @@ export function cloneTensor(tensor: Tensor): Tensor {
     copy.data[ordinal] = tensor.data[position];
   });
   return copy;
+}
+
+/** Copies the bits between two tensors of one type and shape. */
+export function copyElements(source: Tensor, target: Tensor): void {
+  const { data, offset } = isRowMajor(source) ? source : cloneTensor(source);
+  forEachElement(target, (position, ordinal) => {
+    target.data[position] = data[offset + ordinal];
+  });
 }

@@ -17,4 +17,5 @@ export const COMMANDS: readonly (readonly [name: string, summary: string, load: 
   ["list", "list the built-in operators, or those of a folder", () => import("./commands/list.ts")],
   ["doctor", "say which providers can run here, and how to mend the others", () => import("./commands/doctor.ts")],
   ["setup", "install what a provider needs, in a private folder", () => import("./commands/setup.ts")],
+  ["cache", "show or clear the cache of built kernels", () => import("./commands/cache.ts")],
 ];

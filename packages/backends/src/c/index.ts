@@ -34,6 +34,7 @@ export const cProvider: Provider = {
   kernelFile: ({ spec }) => operatorPath(spec),
   build: (folder, _units, { target, python }) => buildFolder(folder, platformOf(target), python),
   load: (folder, { spec }) => loadOperator(folder, spec),
+  loadBuilt: loadOperator,
   toolchainKey: async () => JSON.stringify([await findCompiler(), COMPILE_FLAGS]),
   doctor,
   async setup(log) {

@@ -1,6 +1,7 @@
 /** Calls a built library from this process. The library checks the arguments; here they are only laid out for it. */
 
 import { join } from "node:path";
+import { promisify } from "node:util";
 import {
   ArgumentError,
   type Arguments,
@@ -14,7 +15,8 @@ import {
   type Spec,
   type Tensor,
 } from "@einkorn/spec";
-import type { Loaded } from "../provider.ts";
+import pLimit from "p-limit";
+import type { LaunchOptions, Loaded } from "../provider.ts";
 import { passedTensors } from "./print-operator.ts";
 import { LIBRARY } from "./tree.ts";
 
@@ -27,12 +29,19 @@ const [BAD_ARGUMENT, FAULT] = [1, 2];
 /** In the order of einkorn_dtype. */
 const DTYPE_CODES = Object.keys(DTYPES) as DType[];
 
-type Entry = (operator: unknown, tensors: bigint, params: bigint, error: bigint) => number;
+/** As much as koffi gives a call on the main thread. */
+const BACKGROUND_STACK_BYTES = 2 ** 21;
+
+type Entry<Status = number> = (operator: unknown, tensors: bigint, params: bigint, error: bigint) => Status;
+
+/** A call uses every core, so those in the background take turns. */
+const inTurn = pLimit(1);
 
 interface Library {
   readonly operator: unknown;
   readonly shapes: Entry;
   readonly run: Entry;
+  readonly runInBackground: Entry<Promise<number>>;
   readonly address: (array: ArrayBufferView) => bigint;
 }
 
@@ -105,7 +114,14 @@ class Frame {
   }
 
   invoke(entry: Entry): void {
-    const status = entry(this.library.operator, this.addresses[0], this.addresses[1], this.addresses[2]);
+    this.check(entry(this.library.operator, this.addresses[0], this.addresses[1], this.addresses[2]));
+  }
+
+  async runInBackground(): Promise<void> {
+    this.check(await inTurn(() => this.library.runInBackground(this.library.operator, ...this.addresses)));
+  }
+
+  private check(status: number): void {
     if (status === 0) return;
     const text = Buffer.from(this.view.buffer, this.errorAt);
     const message = text.toString("utf8", 0, text.indexOf(0));
@@ -116,15 +132,37 @@ class Frame {
 async function open(folder: string, spec: Spec): Promise<Library> {
   const { default: koffi } = await import("koffi");
   try {
+    koffi.config({ async_stack_size: BACKGROUND_STACK_BYTES });
+  } catch {
+    // koffi takes settings only until its first library is loaded.
+  }
+  try {
     const library = koffi.load(join(folder, LIBRARY));
-    const entry = (name: string): Entry => library.func(name, "int", ["void *", "uintptr_t", "uintptr_t", "uintptr_t"]);
+    const [shapes, run] = ["einkorn_shapes", "einkorn_run"].map((name) =>
+      library.func(name, "int", ["void *", "uintptr_t", "uintptr_t", "uintptr_t"]),
+    );
     const operator = library.symbol(`einkorn_operator_${spec.name}`, "int");
-    return { operator, shapes: entry("einkorn_shapes"), run: entry("einkorn_run"), address: koffi.address };
+    return {
+      operator,
+      shapes,
+      run,
+      runInBackground: promisify(run.async) as Library["runInBackground"],
+      address: koffi.address,
+    };
   } catch (error) {
     throw new EinkornError(
       `Cannot load the kernels of ${spec.name}: ${(error as Error).message}. Build them for this machine.`,
     );
   }
+}
+
+const inUse = new Set<unknown>();
+
+/** A frame holds only addresses, so the arrays of a call must be kept from the garbage collector until it ends. */
+function keeping(tensors: readonly (Tensor | undefined)[], call: Promise<void>): Promise<void> {
+  const arrays = tensors.map((tensor) => tensor?.data);
+  inUse.add(arrays);
+  return call.finally(() => inUse.delete(arrays));
 }
 
 export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> {
@@ -134,7 +172,11 @@ export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> 
   const known = new Set([...declared.filter(({ role }) => role !== "output"), ...spec.params].map(({ name }) => name));
 
   /** Describes the call in the frame, and gives the tensors that will hold its results. */
-  const describe = (frame: Frame, { tensors, params }: Arguments): Record<string, Tensor> => {
+  const describe = (
+    frame: Frame,
+    { tensors, params }: Arguments,
+    outputs?: LaunchOptions["outputs"],
+  ): Record<string, Tensor> => {
     const results: Record<string, Tensor> = {};
     for (const given of [tensors, params]) {
       for (const name in given) if (!known.has(name)) throw new ArgumentError(`${spec.name} has no argument ${name}.`);
@@ -149,16 +191,26 @@ export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> 
     });
     frame.invoke(library.shapes);
     declared.forEach(({ name, role }, at) => {
-      if (role !== "input") results[name] = role === "output" ? frame.allocate(at) : tensors[name];
+      if (role === "inout") results[name] = tensors[name];
+      else if (role === "output" && !(outputs && Object.hasOwn(outputs, name))) results[name] = frame.allocate(at);
     });
+    for (const name in outputs) {
+      const at = declared.findIndex((tensor) => tensor.name === name && tensor.role === "output");
+      if (at < 0) throw new ArgumentError(`${spec.name} has no output ${name}.`);
+      checkView(name, outputs[name]);
+      frame.setTensor(at, outputs[name]);
+      results[name] = outputs[name];
+    }
     return results;
   };
 
   const shared = newFrame();
   return {
-    async call(input) {
-      const results = describe(shared, input);
-      shared.invoke(library.run);
+    async call(input, options) {
+      const frame = options?.background ? newFrame() : shared;
+      const results = describe(frame, input, options?.outputs);
+      if (frame === shared) frame.invoke(library.run);
+      else await keeping(Object.values({ ...input.tensors, ...results }), frame.runInBackground());
       return results;
     },
     prepare(input) {

@@ -7,7 +7,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { EinkornError, installPath } from "@einkorn/spec";
-import { userCacheFolder } from "../user-cache.ts";
+import { kernelCacheFolder } from "../user-cache.ts";
 import type { Platform } from "./instruction-sets.ts";
 import {
   COMPILE_FLAGS,
@@ -111,7 +111,7 @@ async function runCompiler(words: readonly string[], folder: string): Promise<vo
 
 /** The runtime is the same for many builds, so its objects are kept. Each is named by its own checksum. */
 async function keptObject(key: string, object: string, compile: () => Promise<void>): Promise<void> {
-  const folder = userCacheFolder("c-runtime", key);
+  const folder = kernelCacheFolder("c-runtime", key);
   for (const name of await readdir(folder).catch(() => [])) {
     const bytes = await readFile(join(folder, name)).catch(() => undefined);
     if (bytes && digest(bytes) === name) return writeFile(object, bytes);

@@ -75,6 +75,6 @@ export function bindCall(target: Spec | Operator, args: CallArguments): BoundCal
   const operator = "bind" in target ? target.bind(types) : target;
   const shapes = Object.fromEntries(given.map(({ name }) => [name, tensors[name].shape]));
   const bound = bindShapes(operator, shapes, args.params ?? {});
-  for (const { name } of given.filter(({ role }) => role === "inout")) checkNoOverlap(name, tensors);
+  for (const { name } of given.filter(({ role }) => role === "inout")) checkNoOverlap("inout", name, tensors);
   return bound;
 }

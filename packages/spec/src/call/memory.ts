@@ -75,18 +75,26 @@ function meets(tensor: Tensor, other?: Tensor): boolean {
 }
 
 /** Exact, so views that interleave without touching, such as the columns of one matrix, pass. */
-export function checkNoOverlap(name: string, tensors: Readonly<Record<string, Tensor>>): void {
+export function checkNoOverlap(
+  role: "inout" | "output",
+  name: string,
+  tensors: Readonly<Record<string, Tensor>>,
+): void {
   const tensor = tensors[name];
   if (elementCount(tensor.shape) === 0) return;
   const [first, end] = byteRange(tensor);
   if (!isNested(tensor) && (elementCount(tensor.shape) > end - first || meets(tensor))) {
-    throw new ArgumentError(`The inout \`${name}\` overlaps itself: its strides reach an element twice. Pass a copy.`);
+    throw new ArgumentError(
+      `The ${role} \`${name}\` overlaps itself: its strides reach an element twice. Pass a copy.`,
+    );
   }
   for (const [otherName, other] of Object.entries(tensors)) {
     if (otherName === name || other.data.buffer !== tensor.data.buffer || elementCount(other.shape) === 0) continue;
     const [otherFirst, otherEnd] = byteRange(other);
     if (otherFirst < end && first < otherEnd && meets(tensor, other)) {
-      throw new ArgumentError(`The inout \`${name}\` overlaps \`${otherName}\` in memory. Pass a copy of one of them.`);
+      throw new ArgumentError(
+        `The ${role} \`${name}\` overlaps \`${otherName}\` in memory. Pass a copy of one of them.`,
+      );
     }
   }
 }
