@@ -18,6 +18,7 @@ import { scatterByKey } from "./passes/scatter-by-key.ts";
 import { splitDomains, splitReductions } from "./passes/split-indices.ts";
 import { storeOrders } from "./passes/store-orders.ts";
 import { Host } from "./plan/host.ts";
+import { narrowOnly } from "./plan/narrow-only.ts";
 import type { Plan, Step } from "./plan/plan.ts";
 import { printKernels, printSteps } from "./plan/print.ts";
 import { verifyPlan } from "./plan/verify.ts";
@@ -108,6 +109,7 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
     const context: PassContext = { target, note: (text) => void notes.add(text) };
     const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
     const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
+    if (target.kind === "scratchpad") throw new EinkornError(`No provider writes kernels for ${target.name}.`);
     const usual = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
     const policy = options.policy?.(usual) ?? usual;
     const [, steps] = host.capture(() =>
@@ -127,7 +129,7 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
       params: signature.params,
       outputs: signature.outputs,
       binding,
-      steps,
+      steps: target.indexBits === 32 ? narrowOnly(steps, target.name) : steps,
     };
     verifyPlan(plan);
     stages.set("tiles", () => printKernels(plan)).set("plan", () => printSteps(plan));

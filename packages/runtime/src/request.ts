@@ -1,7 +1,7 @@
 /** Turns what a caller names (a spec, a provider, a target) into the things themselves. */
 
 import { DEFAULT_PROVIDER, type Health, loadProvider, type Provider } from "@einkorn/backends";
-import { namedTarget, type Target } from "@einkorn/compiler";
+import { defaultTarget, namedTarget, type Target } from "@einkorn/compiler";
 import { EinkornError, loadSpecs, type Spec } from "@einkorn/spec";
 
 /** A checked spec, the path of a YAML file, or the name of a built-in operator. */
@@ -10,7 +10,7 @@ export type SpecSource = Spec | string;
 export interface ProviderOptions {
   /** `c` if left out. */
   readonly provider?: string;
-  /** The hardware to compile for. The provider's own default if left out. */
+  /** The hardware to compile for, by name or as the path of a target file. The provider's own default if left out. */
   readonly target?: string | Target;
 }
 
@@ -24,7 +24,8 @@ export function resolveSpec(source: SpecSource): Spec {
 export async function resolveProvider(options: ProviderOptions): Promise<{ provider: Provider; target: Target }> {
   const provider = await loadProvider(options.provider ?? DEFAULT_PROVIDER);
   const usual = namedTarget(provider.defaultTarget);
-  const target = typeof options.target === "string" ? namedTarget(options.target) : (options.target ?? usual);
+  const given = options.target ?? defaultTarget(usual);
+  const target = typeof given === "string" ? namedTarget(given, usual.kind) : given;
   if (target.kind !== usual.kind) {
     throw new EinkornError(
       `The provider ${provider.name} writes ${usual.kind.toUpperCase()} kernels, but the target ${target.name} is a ` +

@@ -61,7 +61,7 @@ export interface Plan {
   readonly outputs: readonly PlanTensor[];
   /** Binds the sizes and defaults, and makes every check. It has only `let`, `default` and `require` steps. */
   readonly binding: readonly Step[];
-  /** Picks variants and launches them. It sees the names of `binding`, and has no `default` or `require` step. */
+  /** Picks variants and launches them. It sees the names of `binding`, and has no `default` step. Any `require` comes before all launches. */
   readonly steps: readonly Step[];
 }
 

@@ -1,9 +1,23 @@
-/** Describes the processor that this process runs on. */
+/** Describes the machine that this process runs on. */
 
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { AVX2, AVX512, NEON, PORTABLE } from "./cpus.ts";
-import type { CpuTarget } from "./target.ts";
+import { type DetectedGpu, detectGpus } from "./cuda.ts";
+import { KEYS } from "./devices.ts";
+import { firstDevice, shippedSystem } from "./files.ts";
+import {
+  type Entry,
+  entriesOf,
+  entry,
+  integer,
+  lookUp,
+  mapOf,
+  NOWHERE,
+  overlay,
+  plain,
+  type System,
+  text,
+} from "./system.ts";
 
 /** What the system does not tell is taken from the processor's family. */
 function orNothing(read: () => string): string {
@@ -25,11 +39,14 @@ function x86Features(): Set<string> {
   return new Set(listed.toLowerCase().split(/\s+/));
 }
 
-function family(): CpuTarget {
-  if (process.arch === "arm64") return NEON;
-  if (process.arch !== "x64") return PORTABLE;
+function family(): string {
+  if (process.arch === "arm64") return "neon";
+  if (process.arch === "riscv64" && /^isa\s*:\s*rv64[a-z]*v/m.test(readText("/proc/cpuinfo"))) return "rvv";
+  if (process.arch !== "x64") return "portable";
   const present = x86Features();
-  return [AVX512, AVX2].find(({ features }) => features.every((feature) => present.has(feature))) ?? PORTABLE;
+  const features = (name: string): string[] =>
+    plain(lookUp(firstDevice(shippedSystem(name)).value, KEYS.cpu.features) ?? mapOf([])) as string[];
+  return ["avx512", "avx2"].find((name) => features(name).every((feature) => present.has(feature))) ?? "portable";
 }
 
 function cacheBytes(level: number): number | undefined {
@@ -41,12 +58,36 @@ function cacheBytes(level: number): number | undefined {
   return undefined;
 }
 
-let host: CpuTarget | undefined;
+function gpuDevice({ name, ...numbers }: DetectedGpu, ordinal: number): Entry {
+  const entries = [
+    entry("kind", text("gpu")),
+    entry("model", text(name)),
+    ...Object.entries(numbers).map(([field, value]) => entry(KEYS.gpu[field as keyof typeof numbers], integer(value))),
+    entry(KEYS.gpu.tensorCopy, { kind: "bool", value: numbers.capability >= 90, at: NOWHERE }),
+  ];
+  return entry(`gpu${ordinal}`, mapOf(entries));
+}
 
-export function detectHost(): CpuTarget {
-  if (!host) {
-    const like = family();
-    host = { ...like, name: "host", l1Bytes: cacheBytes(1) ?? like.l1Bytes, l2Bytes: cacheBytes(2) ?? like.l2Bytes };
-  }
-  return host;
+function describe(withGpus: boolean): System {
+  const like = shippedSystem(family());
+  const caches = [KEYS.cpu.l1Bytes, KEYS.cpu.l2Bytes].flatMap((key, at) => {
+    const bytes = cacheBytes(at + 1);
+    return bytes ? entry(key, integer(bytes)) : [];
+  });
+  const cpu = entry("cpu0", mapOf(overlay(entriesOf(firstDevice(like).value), caches)));
+  const devices = mapOf([cpu, ...(withGpus ? detectGpus().map(gpuDevice) : [])]);
+  const own = [
+    entry("name", text("host")),
+    entry("summary", text("The machine that this ran on")),
+    entry("devices", devices),
+  ];
+  return mapOf(overlay(like.entries, own));
+}
+
+const detected = new Map<boolean, System>();
+
+/** A GPU's driver is slow to start, so it is asked only `withGpus`. */
+export function detectHost(withGpus: boolean): System {
+  if (!detected.has(withGpus)) detected.set(withGpus, describe(withGpus));
+  return detected.get(withGpus) as System;
 }

@@ -1,9 +1,14 @@
 /** All that the passes know of hardware. */
 
-export interface CpuTarget {
+interface Device {
+  /** At 32, kernels have no form with wider indices, and a call that would need one is refused. */
+  readonly indexBits?: 32 | 64;
+}
+
+export interface CpuTarget extends Device {
   readonly kind: "cpu";
   readonly name: string;
-  readonly architecture: "x86_64" | "aarch64" | "other";
+  readonly architecture: "x86_64" | "aarch64" | "riscv64" | "other";
   /** The instruction sets that generated code may use, such as `avx2`. */
   readonly features: readonly string[];
   readonly vectorBytes: number;
@@ -13,7 +18,7 @@ export interface CpuTarget {
   readonly l2Bytes: number;
 }
 
-export interface GpuTarget {
+export interface GpuTarget extends Device {
   readonly kind: "gpu";
   readonly name: string;
   /** CUDA's compute capability, times ten. */
@@ -28,4 +33,18 @@ export interface GpuTarget {
   readonly tensorCopy: boolean;
 }
 
-export type Target = CpuTarget | GpuTarget;
+/** Cores that compute only on local memory, which they fill by explicit copies. */
+export interface ScratchpadTarget extends Device {
+  readonly kind: "scratchpad";
+  readonly name: string;
+  readonly architecture: string;
+  readonly cores: number;
+  /** What a kernel may use of one core's memory for vectors, and of that for a product's weights. */
+  readonly localBytes: number;
+  readonly weightBytes: number;
+  readonly alignmentBytes: number;
+  /** The columns of a matrix product are a multiple of this. */
+  readonly matrixColumns: number;
+}
+
+export type Target = CpuTarget | GpuTarget | ScratchpadTarget;

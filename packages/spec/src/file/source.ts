@@ -1,5 +1,6 @@
 /** The text of a spec file, and the faults found in it so far. */
 
+import { LayoutError } from "@einkorn/layout";
 import { createDiagnostic, SpecError } from "../diagnostic.ts";
 import type { Place } from "../operator.ts";
 import type { Span } from "../syntax/ast.ts";
@@ -64,6 +65,16 @@ export class Source {
         createDiagnostic(this.place(at.start), message, this.lineAt(at.start), at.end - at.start),
       ),
     );
+  }
+
+  /** Runs work on this text by the layout package, whose faults then get a line and a column. */
+  locating<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      if (!(error instanceof LayoutError)) throw error;
+      throw this.error([{ at: error.at ?? { start: 0, end: 1 }, message: error.message }]);
+    }
   }
 
   stopOnFaults(): void {

@@ -1,0 +1,2 @@
+export * from "./dtu/machine.ts";
+export * from "./scanner.ts";
