@@ -2,9 +2,10 @@ import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 import { skipReporter } from "./tools/repo/src/skip-reporter.ts";
 
-const NEEDS_GPU = "{packages,tools}/*/test/**/*.gpu.test.ts";
+const MODES = ["gpu", "mlir"];
+const testsOf = (mode: string): string => `{packages,tools}/*/test/**/*.${mode}.test.ts`;
 
-/** `--mode gpu` runs the tests that need a real GPU, and only those. */
+/** `--mode gpu` runs the tests that need a real GPU, and `--mode mlir` those that need MLIR's tools. */
 export default defineConfig(({ mode }) => ({
   resolve: {
     alias: [
@@ -12,8 +13,8 @@ export default defineConfig(({ mode }) => ({
     ],
   },
   test: {
-    include: [mode === "gpu" ? NEEDS_GPU : "{packages,tools}/*/test/**/*.test.ts"],
-    exclude: mode === "gpu" ? [] : [NEEDS_GPU],
+    include: [MODES.includes(mode) ? testsOf(mode) : "{packages,tools}/*/test/**/*.test.ts"],
+    exclude: MODES.includes(mode) ? [] : MODES.map(testsOf),
     reporters: ["default", skipReporter],
     maxWorkers: "100%",
     testTimeout: 120_000,

@@ -8,6 +8,7 @@ import { join } from "node:path";
 
 const CLI = "node dist/cli.js";
 const SOURCES = [
+  "{workspaceRoot}/targets/*",
   "{workspaceRoot}/packages/*/{src,scripts,schema}/**/*",
   "{workspaceRoot}/tools/{cli,repo}/src/**/*",
   "{workspaceRoot}/package-lock.json",

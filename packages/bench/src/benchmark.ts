@@ -72,7 +72,7 @@ async function verifyOperator(
 
 export async function benchmark(specs: readonly Spec[], options: BenchOptions = {}): Promise<Results> {
   const { provider, target } = await resolveProvider(options);
-  const device = target.kind === "gpu" ? "gpu" : "cpu";
+  const device: "cpu" | "gpu" = target.kind === "gpu" ? "gpu" : "cpu";
   const jobs = pickJobs(specs, device, options);
   const health = await requireHealthy(provider);
   const emulated = health.runs === "emulated";

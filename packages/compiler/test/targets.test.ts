@@ -13,13 +13,47 @@ test("every system goes to YAML and to DLTI, and back", () => {
 });
 
 test("YAML keeps the order of keys, and the types of keys and values", () => {
-  expect(printTargetYaml(parseSystem(RICH, "rich.mlir"))).toMatchInlineSnapshot();
+  expect(printTargetYaml(parseSystem(RICH, "rich.mlir"))).toMatchInlineSnapshot(`
+    "version: 1
+    name: rich
+    devices:
+      gpu0:
+        max_vector_op_width: ui32(128)
+        index: 9223372036854775807
+        L1:
+          line: ui16(64)
+      "a \\"b\\"\\n":
+        café: "true"
+        type: mlir(f16)
+        sizes: "mlir(array<i32: 1, 2>)"
+        data_layout:
+          i8: [8]
+    data_layout:
+      index: i32(32)
+      i64: [64, 64]
+      f64: [32, 64]
+    properties:
+      "1": one
+      "0": string(ui32(4))
+      i32: 4
+      string(i32): -5
+      mlir(vector<4xf32>):
+        - 1.5
+        - f32(2)
+        - 1e-7
+        - true
+        - {}
+    "
+  `);
 });
 
 test("DLTI passes xdsl-opt, and reads back from its output", (context) => {
   const python = pythonWith("xdsl", context);
   const systems = sampleSystems();
-  const printed = python(["-m", "xdsl.tools.xdsl_opt", "--split-input-file"], systems.map(printDlti).join("// -----\n"));
+  const printed = python(
+    ["-m", "xdsl.tools.xdsl_opt", "--split-input-file"],
+    systems.map(printDlti).join("// -----\n"),
+  );
   expect(printed.split("// -----").map(readBack)).toEqual(systems.map(printTargetYaml));
 });
 

@@ -18,7 +18,10 @@ export function providerOptions(command: Command, needs: Needs): Command {
   const names = needs === "kernels" ? providerNames() : runnableProviders();
   return command
     .option("-p, --provider <name>", `one of ${names.join(", ")}`, DEFAULT_PROVIDER)
-    .option("--target <name>", "the hardware to compile for, such as host, h100 or a target file (default: the provider's own)");
+    .option(
+      "--target <name>",
+      "the hardware to compile for, such as host, h100 or a target file (default: the provider's own)",
+    );
 }
 
 /** Checks the flags, then runs `work`. */
