@@ -6,8 +6,8 @@ import type { Files, PrintOptions, Unit } from "../provider.ts";
 import { operatorModulePath, packageFiles, readAsset, renderTemplate } from "../python/package-files.ts";
 import { pythonFunction } from "../python/signature.ts";
 import { type Platform, platformOf } from "./instruction-sets.ts";
+import { type KernelLanguage, kernelsInC, type RoutineCall } from "./print-launch.ts";
 import { describeEntry, printOperator } from "./print-operator.ts";
-import type { RoutineCall } from "./print-plan.ts";
 import { STORED_AS } from "./spelling.ts";
 import { COMPILE_FLAGS, LIBRARY, linkFlags, PYTHON_SOURCE, RUNTIME, SOURCES, usesVectors } from "./tree.ts";
 
@@ -86,10 +86,20 @@ function makefile(paths: readonly string[], { instructions }: Platform): string 
   });
 }
 
-export function printFiles(units: readonly Unit[], { target, python }: PrintOptions): Files {
-  const platform = platformOf(target);
+export function printFiles(units: readonly Unit[], options: PrintOptions): Files {
+  const platform = platformOf(options.target);
+  return printHost(units, options, platform, kernelsInC(platform.machine));
+}
+
+/** All that is in C or Python, whatever language the kernels are in. */
+export function printHost(
+  units: readonly Unit[],
+  { python }: PrintOptions,
+  platform: Platform,
+  language: KernelLanguage,
+): Files {
   const specs = units.map(({ spec }) => spec);
-  const operators = units.map((unit) => printOperator(unit, platform.machine));
+  const operators = units.map((unit) => printOperator(unit, language));
   const entries = { target: platform.instructions.name, operators: specs.map(describeEntry) };
   const files = new Map([
     ["einkorn_ops.h", renderTemplate("c/templates/einkorn_ops.h.hbs", entries)],

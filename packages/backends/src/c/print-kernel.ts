@@ -15,9 +15,16 @@ function sizeOfItem(pointer: Name): Name {
   return { kind: "name", type: "i64", name: `sizeof(${item})` };
 }
 
-export function printKernel(name: string, structure: string, kernel: LoweredKernel, general: boolean): string {
+/** `delegate` is C that runs all the programs up to `programs_stop`, in place of the kernel's own body. */
+export function printKernel(
+  name: string,
+  structure: string,
+  kernel: LoweredKernel,
+  general: boolean,
+  delegate?: readonly string[],
+): string {
   const setup = spellCode(kernel.setup);
-  const body = spellCode(kernel.body);
+  const body = delegate ? [...delegate, "break;"] : spellCode(kernel.body);
   const scratch = kernel.scratch.map(({ pointer, elements, zeroed }) => ({
     declaration: declaration(pointer),
     bytes: spell(times(elements, sizeOfItem(pointer))),

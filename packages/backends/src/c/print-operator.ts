@@ -2,10 +2,11 @@
 
 import type { Plan } from "@einkorn/compiler";
 import type { DeclaredTensor, Spec } from "@einkorn/spec";
-import { type Machine, Names } from "../cpu/index.ts";
+import { Names } from "../cpu/index.ts";
 import type { Unit } from "../provider.ts";
 import { renderTemplate } from "../python/package-files.ts";
-import { printPlan, type RoutineCall } from "./print-plan.ts";
+import type { KernelLanguage, RoutineCall } from "./print-launch.ts";
+import { printPlan } from "./print-plan.ts";
 import { commentLines, cString, identifier } from "./text.ts";
 
 /** The tensors of a call, in the order that the library takes them: arguments, then outputs. */
@@ -27,10 +28,13 @@ function dtypesOf(plan: Plan): string {
   return [...buffers, ...plan.params].map(({ dtype }) => `EINKORN_${dtype.toUpperCase()}`).join(", ");
 }
 
-export function printOperator({ spec, plans }: Unit, machine: Machine): { source: string; routines: RoutineCall[] } {
+export function printOperator(
+  { spec, plans }: Unit,
+  language: KernelLanguage,
+): { source: string; routines: RoutineCall[] } {
   const variants = plans.map((plan) => {
     const suffix = Object.values(plan.operator.types).join("_") || "only";
-    return { suffix, dtypes: dtypesOf(plan), ...printPlan(plan, suffix, machine) };
+    return { suffix, dtypes: dtypesOf(plan), ...printPlan(plan, suffix, language) };
   });
   const declared = passedTensors(spec);
   const tensors = declared.map(({ name, text, role, optional, shapeText, star }) => ({
@@ -43,6 +47,7 @@ export function printOperator({ spec, plans }: Unit, machine: Machine): { source
   const source = renderTemplate("c/templates/operator.c.hbs", {
     name: spec.name,
     documentation: documentation(spec),
+    onDevice: language.onDevice ?? false,
     argumentCount: plans[0].arguments.length,
     tensors,
     params: spec.params.map(({ name, optional }) => ({ name: cString(name), optional })),

@@ -12,14 +12,9 @@ import {
 import { DTYPES } from "@einkorn/spec";
 import {
   type Argument,
-  allCode,
-  type Code,
   type Expression,
   found,
   integer,
-  type LowerOptions,
-  lowerKernel,
-  type Machine,
   type Name,
   Names,
   Scalars,
@@ -29,11 +24,9 @@ import {
   times,
   WORKERS,
 } from "../cpu/index.ts";
-import { printArguments, printKernel } from "./print-kernel.ts";
+import type { KernelLanguage, RoutineCall } from "./print-launch.ts";
 import { braces, declaration, spell, spellCode } from "./spelling.ts";
-import { cString, identifier } from "./text.ts";
-
-export type RoutineCall = Code & { kind: "routine" };
+import { cString, identifier, indent } from "./text.ts";
 
 export interface PrintedPlan {
   readonly code: string;
@@ -41,8 +34,8 @@ export interface PrintedPlan {
 }
 
 /** The function is `ek_plan_` and the suffix. */
-export function printPlan(plan: Plan, suffix: string, machine: Machine): PrintedPlan {
-  return new PlanPrinter(plan, suffix, machine).print();
+export function printPlan(plan: Plan, suffix: string, language: KernelLanguage): PrintedPlan {
+  return new PlanPrinter(plan, suffix, language).print();
 }
 
 /** Some C that stands where a name may. */
@@ -67,14 +60,17 @@ function denseBuffers(plan: Plan): (buffer: Buffer) => boolean {
 class PlanPrinter {
   private readonly kernels: string[] = [];
   private readonly routines: RoutineCall[] = [];
-  private readonly options: LowerOptions;
+  private readonly isDense: (buffer: Buffer) => boolean;
+  /** Whose functions begin the call and give it memory. */
+  private readonly runtime: string;
 
   constructor(
     private readonly plan: Plan,
     private readonly suffix: string,
-    machine: Machine,
+    private readonly language: KernelLanguage,
   ) {
-    this.options = { machine, isDense: denseBuffers(plan), spell: identifier };
+    this.isDense = denseBuffers(plan);
+    this.runtime = language.onDevice ? "ek_device" : "ek";
   }
 
   print(): PrintedPlan {
@@ -90,11 +86,15 @@ class PlanPrinter {
         const { lines, shape } = this.dense(scope, buffer, verbatim(`*${buffer.dtype}`, `call->views[${at}].data`));
         return [...lines, orReturn(`ek_output(call, ${at}, ${list(shape)})`)];
       }),
-      orReturn("ek_begin(call)"),
+      orReturn(`${this.runtime}_begin(call)`),
       ...this.steps(scope, plan.steps),
     ];
-    const function_ = braces(`static void ek_plan_${this.suffix}(ek_call *call)`, body).join("\n");
-    return { code: [...this.kernels, function_].join("\n"), routines: this.routines };
+    const define = (stem: string, lines: string[]): string[] =>
+      braces(`static void ek_${stem}_${this.suffix}(ek_call *call)`, lines);
+    const functions = this.language.onDevice
+      ? [...define("steps", body), ...define("plan", [`ek_device_run(call, ek_steps_${this.suffix});`])]
+      : define("plan", body);
+    return { code: [...this.kernels, ...functions].join("\n"), routines: this.routines };
   }
 
   private views(scope: Scope): string[] {
@@ -156,7 +156,11 @@ class PlanPrinter {
         const pointer = scope.names.fresh(step.buffer.name, `*${step.buffer.dtype}`);
         const { lines, shape } = this.dense(scope, step.buffer, pointer);
         const sizes = `${DTYPES[step.buffer.dtype].bytes}, ${shape.length}, ${list(shape)}`;
-        return [...lines, `void *${pointer.name};`, orReturn(`ek_allocate(call, &${pointer.name}, ${sizes})`)];
+        return [
+          ...lines,
+          `void *${pointer.name};`,
+          orReturn(`${this.runtime}_allocate(call, &${pointer.name}, ${sizes})`),
+        ];
       }
       case "view": {
         const { lines, values } = this.values(scope, [...step.buffer.shape, ...step.strides]);
@@ -200,27 +204,20 @@ class PlanPrinter {
   }
 
   private launch(scope: Scope, kernel: Kernel): string[] {
-    const name = `ek_kernel_${kernel.name}_${this.suffix}`;
-    const structure = `${name}_arguments`;
     const { lines, values } = this.values(scope, [kernel.narrow, kernel.programs, kernel.work]);
     const [narrow, programs, work] = values.map(spell);
-    const fast = lowerKernel(kernel, true, this.options);
-    const general = narrow === "true" ? undefined : lowerKernel(kernel, false, this.options);
-    this.kernels.push(printArguments(structure, fast), printKernel(name, structure, fast, false));
-    if (general) this.kernels.push(printKernel(`${name}_general`, structure, general, true));
-    for (const code of allCode([...fast.body, ...(general?.body ?? [])])) {
-      if (code.kind === "routine") this.routines.push(code);
-    }
-    const fields = fast.parameters.map(
-      ({ name, argument }) => `    .${name.name} = ${spell(passedFor(scope, argument))},`,
-    );
-    const chosen = general ? `(${narrow}) ? ${name} : ${name}_general` : name;
-    const launch = orReturn(`ek_launch(call, ${chosen}, &arguments, ${programs}, ${work})`);
-    return [
-      "{",
-      ...[...lines, `const struct ${structure} arguments = {`, ...fields, "};", launch].map((line) => `    ${line}`),
-      "}",
-    ];
+    const printed = this.language.launch(kernel, {
+      operator: this.plan.operator.name,
+      name: `ek_kernel_${kernel.name}_${this.suffix}`,
+      narrow,
+      programs,
+      work,
+      isDense: this.isDense,
+      passed: (argument) => spell(passedFor(scope, argument)),
+    });
+    this.kernels.push(...printed.definitions);
+    this.routines.push(...printed.routines);
+    return ["{", ...indent([...lines, ...printed.lines, orReturn(printed.call)]), "}"];
   }
 }
 

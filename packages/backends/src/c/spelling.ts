@@ -225,6 +225,8 @@ function statement(code: Code): string[] {
       return [`${effect(code)};`];
     case "routine":
       return [`${callOf(routineName(code), code.operands)};`];
+    case "call":
+      return [`${callOf(code.callee, code.operands)};`];
     case "fail":
       return [`ek_fail(grid, ${cString(code.message)});`];
     case "comment":

@@ -34,9 +34,9 @@ export interface Compiler {
 }
 
 const wordsOf = (text = ""): string[] => text.split(/\s+/).filter(Boolean);
-const digest = (content: string | Buffer): string => createHash("sha256").update(content).digest("hex");
+export const digest = (content: string | Buffer): string => createHash("sha256").update(content).digest("hex");
 
-async function run([program, ...words]: readonly string[], folder?: string): Promise<string> {
+export async function run([program, ...words]: readonly string[], folder?: string): Promise<string> {
   const { stdout } = await promisify(execFile)(program, words, { cwd: folder, maxBuffer: 2 ** 26 });
   return stdout;
 }
@@ -63,7 +63,7 @@ export function findCompiler(): Promise<Compiler> {
   return compiler;
 }
 
-async function inTemporaryFolder<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
+export async function inTemporaryFolder<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
   const folder = await mkdtemp(join(tmpdir(), "einkorn-c-"));
   try {
     return await use(folder);
@@ -110,7 +110,7 @@ async function runCompiler(words: readonly string[], folder: string): Promise<vo
 }
 
 /** The runtime is the same for many builds, so its objects are kept. Each is named by its own checksum. */
-async function keptObject(key: string, object: string, compile: () => Promise<void>): Promise<void> {
+export async function keptObject(key: string, object: string, compile: () => Promise<void>): Promise<void> {
   const folder = kernelCacheFolder("c-runtime", key);
   for (const name of await readdir(folder).catch(() => [])) {
     const bytes = await readFile(join(folder, name)).catch(() => undefined);
@@ -127,7 +127,7 @@ async function keptObject(key: string, object: string, compile: () => Promise<vo
   }
 }
 
-async function inParallel(jobs: readonly (() => Promise<void>)[]): Promise<void> {
+export async function inParallel(jobs: readonly (() => Promise<void>)[]): Promise<void> {
   const waiting = [...jobs];
   const work = async (): Promise<void> => {
     for (let job = waiting.shift(); job; job = waiting.shift()) await job();
@@ -149,7 +149,13 @@ async function survey(folder: string): Promise<{ sources: string[]; headers: str
   return { sources, headers: digest(Buffer.concat(texts)) };
 }
 
-export async function buildFolder(folder: string, platform: Platform, python?: string): Promise<void> {
+/** `linked` has further objects and flags for the linker. */
+export async function buildFolder(
+  folder: string,
+  platform: Platform,
+  python?: string,
+  linked: readonly string[] = [],
+): Promise<void> {
   const compiler = await findCompiler();
   checkArchitecture(compiler, platform);
   const { command, extraFlags } = compiler;
@@ -169,7 +175,7 @@ export async function buildFolder(folder: string, platform: Platform, python?: s
     const link = (output: string, forPython: boolean): Promise<void> => {
       const inputs = sources.filter((source) => forPython || source !== PYTHON_SOURCE).map(objectOf);
       return runCompiler(
-        [...command, "-o", output, ...inputs, ...threads, ...linkFlags(forPython), ...extraFlags],
+        [...command, "-o", output, ...inputs, ...linked, ...threads, ...linkFlags(forPython), ...extraFlags],
         folder,
       );
     };

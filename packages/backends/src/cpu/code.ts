@@ -129,6 +129,8 @@ export type Code =
   | { readonly kind: "effect"; readonly op: Effect; readonly operands: readonly Expression[] }
   /** `dtype` is that of the routine's rows or keys. */
   | { readonly kind: "routine"; readonly op: Routine; readonly dtype: DType; readonly operands: readonly Expression[] }
+  /** A function of the provider's. Only the scratchpad family, which shares these scalar loops, makes such calls. */
+  | { readonly kind: "call"; readonly callee: string; readonly operands: readonly Expression[] }
   /** Makes the call fail with this message once the kernel has ended. */
   | { readonly kind: "fail"; readonly message: string }
   | { readonly kind: "comment"; readonly text: string };

@@ -69,7 +69,12 @@ export async function hasPython(packages?: readonly string[]): Promise<boolean> 
   );
 }
 
-function runLogged(command: string, args: string[], log: (line: string) => void, failure: string): Promise<void> {
+export function runLogged(
+  command: string,
+  args: string[],
+  log: (line: string) => void,
+  failure: string,
+): Promise<void> {
   return new Promise((done, fail) => {
     const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"] });
     for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", log);
