@@ -18,7 +18,7 @@ import { kernelModuleName, type Language, printFunctionModule, printKernelModule
 
 export const BRIDGE = installPath("packages/backends/src/tile-machine/bridge.py");
 
-const SHARED_MODULES = ["_arguments", "_host", "_plan", "_runtime"];
+const SHARED_MODULES = ["_arguments", "_host", "_parameters", "_plan", "_runtime"];
 
 export interface Runner {
   readonly worker: PythonWorker;

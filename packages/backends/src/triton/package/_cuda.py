@@ -11,7 +11,8 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from ._launch import Descriptor, Launch, Parameter
+from ._launch import Descriptor, Launch
+from ._parameters import Parameter
 from ._plan import Starter
 
 HOPPER = 90

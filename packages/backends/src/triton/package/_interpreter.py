@@ -19,13 +19,14 @@ from triton.runtime import interpreter
 
 from . import _host, _maths
 from ._arguments import RunError
-from ._launch import TRITON_TYPES, Descriptor, Launch, Parameter
+from ._launch import Descriptor, Launch
+from ._parameters import TYPE_CODES, Parameter
 
 Array = np.ndarray[Any, Any]
 Handle = interpreter.TensorHandle
 builder = interpreter.interpreter_builder
 
-HELD_AS_BITS = {TRITON_TYPES[name]: _host.DTYPES[name] for name in ("bf16", "f8e4m3", "f8e5m2")}
+HELD_AS_BITS = {TYPE_CODES[name]: _host.DTYPES[name] for name in ("bf16", "f8e4m3", "f8e5m2")}
 
 
 def _numbers(handle: Any) -> Array:

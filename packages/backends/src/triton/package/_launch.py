@@ -1,4 +1,4 @@
-"""How a launch is specialised for the tensors at hand. Nothing here touches a device."""
+"""A launch's parameters, with descriptors for its boxes. Nothing here touches a device."""
 
 import math
 from dataclasses import dataclass
@@ -9,17 +9,13 @@ import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from ._host import DTYPES
-from ._plan import VECTOR_BYTES, Box, Constant, Passed, PlannedLaunch, Pointer, Scalar
+from ._parameters import TYPE_CODES, Parameter, constant, specialise
+from ._plan import VECTOR_BYTES, Box, PlannedLaunch
 
 CLIPPED_ROWS = 2**30
 """The length that a clipping descriptor gives to its rows: see `_boxes._box_corner`."""
 LARGEST_STAGED_BYTES = 32768
 """A larger box is stored in halves, which leaves shared memory for one more stage of loads."""
-
-TRITON_TYPES = {
-    **{dtype: dtype for dtype in DTYPES},
-    **{"bool": "u8", "u64": "i64", "f8e4m3": "fp8e4nv", "f8e5m2": "fp8e5", "f16": "fp16", "f32": "fp32", "f64": "fp64"},
-}
 
 
 @dataclass(frozen=True)
@@ -48,17 +44,6 @@ class Descriptor:
 
 
 @dataclass(frozen=True)
-class Parameter:
-    """One parameter of a kernel. With a `slot`, each call supplies the value or the descriptor's address."""
-
-    type: str
-    """As Triton's signatures write it."""
-    value: Any = None
-    slot: int | None = None
-    multiple_of: int = 1
-
-
-@dataclass(frozen=True)
 class Launch(PlannedLaunch):
     copies: frozenset[str] = frozenset({"loads", "stores"})
     """Which boxes may go through the copy engine."""
@@ -66,60 +51,11 @@ class Launch(PlannedLaunch):
     """Whether the kernel lets the next one start early, and waits for the one before."""
 
     def parameters(self) -> list[Parameter]:
-        buffers, small = self.buffers, self.small
-        index = "i32" if small else "i64"
-        # A transposed tensor runs along an axis that is not its last, whose length then matters to vector loads.
-        runs = {
-            buffer.shape[axis]: buffer.vector
-            for buffer in buffers
-            if (axis := buffer.contiguous_axis) is not None and axis < len(buffer.shape) - 1
-        }
-        parameters: list[Parameter] = []
-        for argument in self.arguments:
-            match argument:
-                case Pointer():
-                    parameters += _pointer_parameters(argument, index)
-                case Box():
-                    allowed = self.narrow and ("stores" if argument.stores else "loads") in self.copies
-                    parameters += _box_parameters(argument, allowed)
-                case Scalar():
-                    parameters.append(_scalar_parameter(argument, index, runs))
-                case Constant(value):
-                    parameters.append(_constant(_plain(value)))
-        return [*parameters, _constant(tl.int32 if small else tl.int64), _constant(self.chained)]
+        parameters = specialise(self, self._box_parameters)
+        return [*parameters, constant(tl.int32 if self.small else tl.int64), constant(self.chained)]
 
-
-def _plain(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else value
-
-
-def _constant(value: Any) -> Parameter:
-    return Parameter("constexpr", value)
-
-
-def _pointer_parameters(pointer: Pointer, index: str) -> list[Parameter]:
-    buffer = pointer.buffer
-    vectorises, contiguous_axis = buffer.vectorises, buffer.contiguous_axis
-    multiple = VECTOR_BYTES if vectorises else 1
-    parameters = [Parameter(f"*{TRITON_TYPES[buffer.dtype]}", slot=buffer.slot, multiple_of=multiple)]
-    for axis, step in enumerate(buffer.steps):
-        later, dense = buffer.shape[axis + 1 :], math.prod(buffer.shape[axis + 1 :])
-        if axis == contiguous_axis:
-            parameters.append(_constant(1))
-        elif len(later) <= pointer.fixed_axes and (step == dense or (buffer.shape[axis] == 1 and not dense % step)):
-            parameters.append(_constant(dense))
-        else:
-            parameters.append(Parameter(index, step, multiple_of=buffer.vector if vectorises else 1))
-    return parameters
-
-
-def _scalar_parameter(scalar: Scalar, index: str, runs: dict[int, int]) -> Parameter:
-    kind = {"index": index, "bool": "u1"}.get(scalar.type) or TRITON_TYPES[scalar.type]
-    if isinstance(scalar.value, Passed):
-        return Parameter(kind, slot=scalar.value.slot)
-    value = _plain(scalar.value)
-    grain = max(scalar.grain, runs.get(value, 1)) if scalar.type == "index" else scalar.grain
-    return Parameter(kind, value, multiple_of=grain if grain > 1 and value % grain == 0 else 1)
+    def _box_parameters(self, box: Box) -> list[Parameter]:
+        return _box_parameters(box, self.narrow and ("stores" if box.stores else "loads") in self.copies)
 
 
 def _box_parameters(box: Box, allowed: bool) -> list[Parameter]:
@@ -139,7 +75,7 @@ def _box_parameters(box: Box, allowed: bool) -> list[Parameter]:
         and buffer.shape[rows.axis] > 1  # the kernel may know another stride for a single row
     )
     if not (allowed and eligible):
-        return [_constant(None), _constant(False)]
+        return [constant(None), constant(False)]
     halved = box.stores and rows.block * columns.block * VECTOR_BYTES // vector > LARGEST_STAGED_BYTES
     block = (1, rows.block, columns.block // 2 if halved and columns.block > vector else columns.block)
     shape, strides = (buffer.reach // vector + 1, buffer.shape[rows.axis], width), (vector, stride, 1)
@@ -147,5 +83,5 @@ def _box_parameters(box: Box, allowed: bool) -> list[Parameter]:
     if not rows.ends_with_buffer:
         clipped = (CLIPPED_ROWS + 1, shape[0], CLIPPED_ROWS, width)
         descriptor = Descriptor(buffer.dtype, clipped, (2**34 - stride, *strides), (1, *block))
-    kind = f"tensordesc<{TRITON_TYPES[buffer.dtype]}{list(descriptor.block)}>"
-    return [Parameter(kind, descriptor, buffer.slot), _constant(transposed)]
+    kind = f"tensordesc<{TYPE_CODES[buffer.dtype]}{list(descriptor.block)}>"
+    return [Parameter(kind, descriptor, buffer.slot), constant(transposed)]
