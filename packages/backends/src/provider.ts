@@ -2,6 +2,7 @@
 
 import type { Plan, Target } from "@einkorn/compiler";
 import type { Arguments, Spec, Tensor } from "@einkorn/spec";
+import type { PythonWorker } from "./python/worker.ts";
 
 /** An operator with a plan for each binding of its type variables that is to be built. */
 export interface Unit {
@@ -31,6 +32,13 @@ export interface LaunchOptions {
   readonly background?: boolean;
 }
 
+/** In `worker`, the function `prepare(**arguments, params)` of `file` gives a function from tensors to a call. */
+export interface OnDevice {
+  readonly worker: PythonWorker;
+  readonly file: string;
+  readonly arguments: object;
+}
+
 /** A built operator, ready to call. */
 export interface Loaded {
   /**
@@ -40,8 +48,8 @@ export interface Loaded {
   call(input: Arguments, options?: LaunchOptions): Promise<Record<string, Tensor>>;
   /** For a provider that runs in this process: a call with its arguments and outputs fixed, to be timed. */
   prepare?(input: Arguments): () => void;
-  /** For a provider that runs on a device: times the call there. */
-  time?(input: Arguments): Promise<Timing>;
+  /** For a provider that runs on a device: how Python calls it there, on tensors that stay there. */
+  readonly onDevice?: OnDevice;
 }
 
 export interface Health {

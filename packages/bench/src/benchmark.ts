@@ -1,104 +1,101 @@
-/** Verifies each operator, then times its workloads. */
+/** Verifies each operator, and times its workloads. */
 
-import { compile, type ProviderOptions, requireHealthy, resolveProvider } from "@einkorn/runtime";
-import { ArgumentError, type DType, type Spec } from "@einkorn/spec";
-import { type Case, workloadsFor } from "./inputs/index.ts";
+import { totalmem } from "node:os";
+import { findPython } from "@einkorn/backends";
+import { requireHealthy, resolveProvider } from "@einkorn/runtime";
+import { ArgumentError, type Spec } from "@einkorn/spec";
+import { Child } from "./lanes/child.ts";
+import { type Lane, Station } from "./lanes/station.ts";
+import { runJobs } from "./lanes/waves.ts";
 import { describeMachine, otherLoad } from "./machine.ts";
 import { CeilingMeter } from "./measure/ceilings.ts";
-import { measureWorkload, messageOf, type Setting } from "./measure/workload.ts";
+import { type Job, pickJobs, type RunOptions } from "./options.ts";
+import { checkPeerNames, compileMode } from "./peers/choice.ts";
 import { Torch } from "./peers/torch.ts";
 import { type Device, type OperatorResult, RESULTS_FORMAT, type Results, type WorkloadResult } from "./results.ts";
 import { summarize } from "./summary.ts";
-import { describeVerification, verify } from "./verify/index.ts";
 
-export interface BenchOptions extends ProviderOptions {
-  /** Times PyTorch too, which runs the Python in each spec. */
-  readonly torch?: boolean;
-  /** False leaves out the unfused loops, which are otherwise the baseline wherever PyTorch is not. */
-  readonly unfused?: boolean;
-  /** Each picks a workload by its number, from 1, or those with that text in their name. All if left out. */
-  readonly workloads?: readonly string[];
-  readonly dtype?: DType;
+export interface BenchOptions extends RunOptions {
+  /** How many processes verify and compile side by side. With 1, the default, all is done in this one. */
+  readonly jobs?: number;
   readonly onProgress?: (fraction: number, step: string) => void;
 }
 
-interface Job {
-  readonly spec: Spec;
-  readonly workloads: readonly Case[];
+/** Workloads that wait to be timed may fill this share of the memory. On a CPU each contender has a copy. */
+const HELD_SHARE: Readonly<Record<Device, number>> = { cpu: 1 / 8, gpu: 1 / 3 };
+
+function childLane(specs: readonly Spec[], device: Device, options: RunOptions, onStep: (step: string) => void): Lane {
+  const sources = specs.map(({ source, file }) => ({ source, file }));
+  const child = new Child("station", { specs: sources, device, options }, onStep);
+  return {
+    open: () => child.call("open"),
+    verify: (job) => child.call("verify", job),
+    prepare: (job, workload) => child.call("prepare", job, workload),
+    time: (job, workload) => child.call("time", job, workload),
+    release: (job, workload) => child.call("release", job, workload),
+    close: () => child.close(),
+  };
 }
 
-/** Throws `ArgumentError` if the options pick nothing. */
-function pickJobs(specs: readonly Spec[], device: Device, { workloads: picks = [], dtype }: BenchOptions): Job[] {
-  if (dtype && !specs.some((spec) => Object.values(spec.typeVariables).flat().includes(dtype))) {
-    throw new ArgumentError(`No type variable of these operators takes ${dtype}.`);
-  }
-  const jobs = specs.map((spec) => ({ spec, workloads: workloadsFor(spec, device, dtype) }));
-  if (picks.length === 0) return jobs;
-  const matches = (pick: string, { name }: Case, index: number): boolean =>
-    /^\d+$/.test(pick) ? Number(pick) === index + 1 : name.includes(pick);
-  const unmatched = picks.find(
-    (pick) => !jobs.some((job) => job.workloads.some((item, index) => matches(pick, item, index))),
+function requireSomeCheck(jobs: readonly Job[], { verify, unfused, torch }: RunOptions): void {
+  const unchecked = verify === false && unfused === false && jobs.find(({ spec }) => !(torch && spec.reference));
+  if (!unchecked) return;
+  throw new ArgumentError(
+    `Nothing would check the result of ${unchecked.spec.name}. Keep the verification or the unfused loops.`,
   );
-  if (unmatched !== undefined) {
-    const known = jobs.flatMap((job) =>
-      job.workloads.map(({ name }, index) => `\n  ${job.spec.name} ${index + 1}: ${name}`),
-    );
-    throw new ArgumentError(`No workload matches "${unmatched}". There are:${known.join("")}`);
-  }
-  return jobs
-    .map(({ spec, workloads }) => ({
-      spec,
-      workloads: workloads.filter((workload, index) => picks.some((pick) => matches(pick, workload, index))),
-    }))
-    .filter(({ workloads }) => workloads.length > 0);
 }
 
-/** The operator's source, and its verification in the types that are to be timed. */
-async function verifyOperator(
-  { spec, ours }: Omit<Setting, "onStep">,
-  workloads: readonly Case[],
-): Promise<OperatorResult> {
-  const result = { name: spec.name, summary: spec.summary, spec: spec.source, workloads: [] };
-  const bindings = [...new Set(workloads.map(({ operator }) => operator))].map(({ types }) => types);
-  try {
-    const { file, source, notes } = await ours.inspect(bindings[0]);
-    const verification = await verify(spec, (_operator, input) => ours.call(input), { effort: "quick", bindings });
-    const failure = verification.passed ? undefined : describeVerification(verification);
-    return { ...result, generated: { file, source, notes }, verification, failure };
-  } catch (error) {
-    return { ...result, failure: messageOf(error) };
-  }
-}
-
-export async function benchmark(specs: readonly Spec[], options: BenchOptions = {}): Promise<Results> {
-  const { provider, target } = await resolveProvider(options);
-  const device: "cpu" | "gpu" = target.kind === "gpu" ? "gpu" : "cpu";
-  const jobs = pickJobs(specs, device, options);
+export async function benchmark(specs: readonly Spec[], benchOptions: BenchOptions = {}): Promise<Results> {
+  const { onProgress, jobs: processes = 1, ...given } = benchOptions;
+  const { provider, target } = await resolveProvider(given);
+  const device: Device = target.kind === "gpu" ? "gpu" : "cpu";
+  const jobs = pickJobs(specs, device, given);
+  checkPeerNames(specs, given);
+  requireSomeCheck(jobs, given);
   const health = await requireHealthy(provider);
   const emulated = health.runs === "emulated";
+  const options = { ...given, provider: provider.name, target, verify: emulated || given.verify };
   const load = device === "cpu" && !emulated ? await otherLoad() : undefined;
-  const kernels = { provider: provider.name, target };
   // On a GPU it measures the ceilings even when no spec's Python may run.
-  const torch = !emulated && (options.torch || device === "gpu") ? await Torch.open(device) : undefined;
+  const usesTorch = !emulated && (options.torch || device === "gpu");
+  if (usesTorch) await findPython();
+  const torch = usesTorch ? new Torch(device) : undefined;
+
+  const workloads = emulated ? 0 : jobs.reduce((total, job) => total + job.workloads.length, 0);
+  const units = jobs.length + 2 * workloads + 1;
+  let done = 0;
+  const onStep = (step: string): void => onProgress?.(done / units, step);
+  const count = Math.min(processes, jobs.length + workloads);
+  const lanes =
+    count > 1
+      ? Array.from({ length: count }, () => childLane(specs, device, options, onStep))
+      : [new Station(jobs, device, options, onStep, torch)];
   try {
-    const ceilings = new CeilingMeter(kernels, device, torch);
-    const units = jobs.reduce((total, job) => total + 1 + (emulated ? 0 : job.workloads.length), 0);
+    const measuresDevice = device === "gpu" && count > 1;
+    const [deviceBytes] = await Promise.all([
+      measuresDevice ? torch?.deviceBytes() : undefined,
+      ...lanes.map((lane) => lane.open()),
+    ]);
+    const outcomes = await runJobs(jobs, lanes, {
+      verifyOnly: emulated,
+      heldBytes: HELD_SHARE[device] * (deviceBytes ?? totalmem()),
+      onDone: () => done++,
+    });
+    const ceilings = new CeilingMeter({ provider: provider.name, target }, device, torch);
     const operators: OperatorResult[] = [];
-    let done = 0;
-    for (const { spec, workloads } of jobs) {
-      const peers = options.torch && spec.reference ? torch : undefined;
-      const unfused = peers || options.unfused === false ? undefined : compile(spec, { ...kernels, unfused: true });
-      const setting = { spec, device, ceilings, unfused, torch: peers, ours: compile(spec, kernels) };
-      options.onProgress?.(done++ / units, `${spec.name}: building and verifying`);
-      const verified = await verifyOperator(setting, workloads);
+    if (!emulated) onStep("measuring the ceilings");
+    for (const [job, { verified, workloads: timed }] of outcomes.entries()) {
+      const { name, summary, source } = jobs[job].spec;
       const measured: WorkloadResult[] = [];
-      for (const workload of emulated ? [] : workloads) {
-        const fraction = done++ / units;
-        const onStep = (step: string): void => options.onProgress?.(fraction, `${spec.name} ${workload.name}: ${step}`);
-        if (!verified.failure) measured.push(await measureWorkload({ ...setting, onStep }, workload));
+      for (const [at, result] of timed.entries()) {
+        const floorSeconds =
+          result.cost && (await ceilings.floorSeconds(jobs[job].workloads[at].operator, result.cost));
+        measured.push({ ...result, floorSeconds });
       }
-      operators.push({ ...verified, workloads: measured });
+      operators.push({ name, summary, spec: source, ...verified, workloads: measured });
     }
+    const peers =
+      options.torch && torch ? { ...(await torch.describe()), "torch.compile mode": compileMode(device, options) } : {};
     return {
       format: RESULTS_FORMAT,
       date: new Date().toISOString(),
@@ -106,13 +103,13 @@ export async function benchmark(specs: readonly Spec[], options: BenchOptions = 
       target: target.name,
       device,
       emulated,
-      machine: { ...describeMachine(), ...health.details, ...(options.torch && (await torch?.describe())) },
+      machine: { ...describeMachine(), ...health.details, ...peers, ...ceilings.faults },
       otherLoad: load,
       ceilings: ceilings.measured(),
       operators,
       summary: summarize(operators),
     };
   } finally {
-    await torch?.close();
+    await Promise.all([torch?.close(), ...lanes.map((lane) => lane.close())]);
   }
 }

@@ -1,5 +1,7 @@
 export * from "./benchmark.ts";
 export * from "./inputs/index.ts";
+export { usualJobs } from "./machine.ts";
+export * from "./options.ts";
 export { Torch } from "./peers/torch.ts";
 export * from "./results.ts";
 export * from "./save.ts";

@@ -15,6 +15,15 @@ export function describeMachine(): Record<string, string> {
   };
 }
 
+/** Each process may start a Python with PyTorch, and hold a workload's tensors several times over. */
+const JOB_BYTES = 6 * 2 ** 30;
+
+/** How many processes prepare workloads unless the user says. On few cores, starting them costs what they gain. */
+export function usualJobs(): number {
+  const cores = availableParallelism();
+  return cores < 4 ? 1 : Math.max(1, Math.min(cores / 2, 8, totalmem() / JOB_BYTES) | 0);
+}
+
 const WATCH_MS = 300;
 
 function ticks(): { idle: number; all: number } {

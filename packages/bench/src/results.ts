@@ -29,6 +29,8 @@ export interface Cost {
   readonly bytes: number;
   readonly flops: number;
   readonly matrixFlops: number;
+  /** Those of `matrixFlops` that are on integers. */
+  readonly integerMatrixOps?: number;
 }
 
 export interface WorkloadResult {

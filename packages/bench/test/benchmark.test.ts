@@ -82,6 +82,29 @@ test("an emulated provider reports no speed", async () => {
   expect(await renderReport(results)).toContain("nothing was timed");
 });
 
+test("several processes prepare, and the results keep the order of the specs", async () => {
+  const wide = parseSpec(`${CENTRE.replace("centre", "wide")}${WORKLOADS}  - {device: cpu, sizes: {M: 9, N: 70000}}\n`);
+  const steps: string[] = [];
+  const { operators, summary } = await benchmark([spec(), wide], {
+    jobs: 2,
+    onProgress: (_, step) => steps.push(step),
+  });
+  expect(operators.map(({ name, workloads }) => [name, workloads.map(({ sizes }) => sizes.M)])).toEqual([
+    ["centre", [64]],
+    ["wide", [64, 9]],
+  ]);
+  expect(summary).toMatchObject({ failures: 0, overUnfused: { cases: 3 } });
+  const firstTiming = steps.findIndex((step) => step.endsWith("timing"));
+  expect(steps.slice(firstTiming).filter((step) => /preparing|verifying|drawing/.test(step))).toEqual([]);
+});
+
+test("options that pick nothing, or leave nothing checked, are refused", async () => {
+  await expect(benchmark([spec()], { torch: true, peers: ["egaer"] })).rejects.toThrow('no peer "egaer"');
+  await expect(benchmark([spec()], { peers: ["eager"] })).rejects.toThrow("need --torch");
+  await expect(benchmark([spec()], { workloads: ["other:1"] })).rejects.toThrow("No workload matches");
+  await expect(benchmark([spec()], { verify: false, unfused: false })).rejects.toThrow("Nothing would check");
+});
+
 test("peers are checked, and those that fail are reported and left out of the lead", async ({ skip }) => {
   skip(!(await hasPython()), "Needs PyTorch");
   const reference = `reference: |
@@ -97,17 +120,35 @@ test("peers are checked, and those that fail are reported and left out of the le
   def peer_broken(x):
       raise ValueError("no such kernel")
 
+  def peer_fatal(x):
+      import os
+      os.abort()
+
+  def peer_slow(x):
+      import time
+      time.sleep(60)
+
+  def peer_unchosen(x):
+      raise ValueError("not asked for")
+
   def peer_elsewhere(x):
       return None
 `;
+  const peers = ["eager", "compile", "wrong", "broken", "fatal", "slow", "elsewhere"];
   const disagreeing = spec(reference.replace("x - x.mean", "x + x.mean"));
-  const { operators, summary } = await benchmark([spec(reference), disagreeing], { torch: true });
+  const { operators, summary } = await benchmark([spec(reference), disagreeing], {
+    torch: true,
+    peers,
+    peerTimeout: 4,
+  });
   const [{ baselines, lead, time }] = operators[0].workloads;
   expect(baselines).toMatchObject([
     { name: "PyTorch eager", time: {} },
     { name: "torch.compile", time: {} },
     { name: "wrong", failure: expect.stringContaining("y is off by") },
     { name: "broken", failure: expect.stringContaining("no such kernel") },
+    { name: "fatal", failure: expect.stringContaining("SIGABRT") },
+    { name: "slow", failure: expect.stringContaining("took over 4 s") },
   ]);
   expect(lead).toBe(Math.min(...baselines.flatMap((peer) => peer.time?.seconds ?? [])) / (time?.seconds ?? 0));
   expect(operators[1].workloads[0].failure).toContain("differs from the PyTorch reference");

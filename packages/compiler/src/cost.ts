@@ -33,6 +33,8 @@ export interface Cost {
   /** Float operations, with each function as one. It includes `matrixFlops`. */
   readonly flops: number;
   readonly matrixFlops: number;
+  /** Those of `matrixFlops` that are on integers. */
+  readonly integerMatrixOps: number;
 }
 
 /** Where ranges depend on each other or on data, points are counted along this many evenly spread paths. */
@@ -151,13 +153,16 @@ export function countCost(operator: Operator, call: CallFacts): Cost {
     const nodes = nodesOf(equations.flatMap(exprsOf));
     const products = nodes.filter((node) => node.kind === "reduce" && isProduct(node));
     const multiplied = new Set(products.map((node) => node.args[2]));
-    const cost = { bytes: countBytes(equations, counter), flops: 0, matrixFlops: 0 };
+    const cost = { bytes: countBytes(equations, counter), flops: 0, matrixFlops: 0, integerMatrixOps: 0 };
     for (const node of nodes) {
       const arithmetic =
         node.kind === "apply" && !["select", "cast", "rounded"].includes(node.op) && !multiplied.has(node);
-      if (node.kind === "reduce" && products.includes(node))
-        cost.matrixFlops += 2 * counter.points([...node.free, node.index]);
-      else if (node.type !== "f32" && node.type !== "f64") continue;
+      const isFloat = node.type === "f32" || node.type === "f64";
+      if (node.kind === "reduce" && products.includes(node)) {
+        const operations = 2 * counter.points([...node.free, node.index]);
+        cost.matrixFlops += operations;
+        if (!isFloat) cost.integerMatrixOps += operations;
+      } else if (!isFloat) continue;
       else if (node.kind === "reduce") cost.flops += counter.points([...node.free, node.index]);
       else if (arithmetic || node.kind === "scan") cost.flops += counter.points(node.free);
     }
@@ -165,6 +170,7 @@ export function countCost(operator: Operator, call: CallFacts): Cost {
       bytes: Math.round(cost.bytes),
       flops: Math.round(cost.flops + cost.matrixFlops),
       matrixFlops: Math.round(cost.matrixFlops),
+      integerMatrixOps: Math.round(cost.integerMatrixOps),
     };
   });
 }

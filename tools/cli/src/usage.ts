@@ -26,3 +26,11 @@ export function reporting<Words extends unknown[]>(
     process.exitCode = printOutcome(await command(...words), wantsJson);
   };
 }
+
+/** Parses an option that takes a whole number from 1 to `most`. */
+export function countOf(most: number): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= 1 && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
+  };
+}

@@ -20,7 +20,11 @@ for (const generator of generators()) execFileSync(process.execPath, [generator]
 
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { cli: "tools/cli/src/main.ts", index: "tools/cli/src/api.ts" },
+  entryPoints: {
+    cli: "tools/cli/src/main.ts",
+    index: "tools/cli/src/api.ts",
+    "chunks/child-main": "packages/bench/src/lanes/child-main.ts",
+  },
   outdir,
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,

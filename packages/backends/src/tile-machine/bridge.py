@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from einkorn_timing import Tensors, time_on_device
+from einkorn_timing import Tensors
 from einkorn_worker import DTYPES, load
 
 
@@ -19,20 +19,16 @@ def _module(folder: str, name: str) -> Any:
     return importlib.import_module(f".{name}", load(str(Path(folder, "__init__.py"))).__name__)
 
 
-def _prepare(folder: str, module: str, params: dict[str, Any]) -> Callable[[Tensors], Callable[[], Any]]:
+def prepare(folder: str, module: str, params: dict[str, Any]) -> Callable[[Tensors], Callable[[], Any]]:
     operator = _module(folder, module).OPERATOR
     values = [params.get(rule.name) for rule in operator.params]
     return lambda tensors: lambda: operator.run([tensors.get(rule.name) for rule in operator.tensors], values)
 
 
 def call(folder: str, module: str, tensors: Tensors, params: dict[str, Any], inouts: list[str]) -> dict[str, Any]:
-    result = _prepare(folder, module, params)(tensors)()
+    result = prepare(folder, module, params)(tensors)()
     outputs = [] if result is None else [result] if isinstance(result, torch.Tensor) else result
     return {"outputs": outputs, "inouts": [tensors[name] for name in inouts]}
-
-
-def time(folder: str, module: str, tensors: Tensors, params: dict[str, Any]) -> dict[str, float]:
-    return time_on_device(_prepare(folder, module, params), tensors)
 
 
 def compile_only(folder: str, module: str, layouts: dict[str, Any], params: dict[str, Any], **gpu: int) -> list[Any]:

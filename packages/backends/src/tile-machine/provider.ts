@@ -10,7 +10,7 @@ import {
   type Spec,
   type Tensor,
 } from "@einkorn/spec";
-import type { Files, Loaded, PrintOptions, Provider, Timing, Unit } from "../provider.ts";
+import type { Files, Loaded, PrintOptions, Provider, Unit } from "../provider.ts";
 import { operatorModulePath, packageFiles, readAsset } from "../python/package-files.ts";
 import { copyBack, pythonParams } from "../python/wire.ts";
 import type { PythonWorker } from "../python/worker.ts";
@@ -74,7 +74,8 @@ function load({ worker, gpu }: Runner, folder: string, { spec }: Unit): Loaded {
       ...inouts.map((name) => [name, input.tensors[name]]),
     ]);
   };
-  return gpu ? { call, time: (input) => ask<Timing>("time", input) } : { call };
+  const onDevice = { worker, file: BRIDGE, arguments: { folder, module: kernelModuleName(spec) } };
+  return gpu ? { call, onDevice } : { call };
 }
 
 /** The members of a provider that print a package and call it. */

@@ -1,5 +1,6 @@
 /** The Python processes that run and compile generated packages. */
 
+import { existsSync } from "node:fs";
 import type { GpuTarget } from "@einkorn/compiler";
 import type { Spec } from "@einkorn/spec";
 import { PythonWorker } from "../python/worker.ts";
@@ -15,10 +16,12 @@ let runner: Promise<Runner> | undefined;
 
 async function chooseRunner(): Promise<Runner> {
   if (process.env.TRITON_INTERPRET === "1") return { worker: interpreter };
-  const gpu = await interpreter.call<string | null>(BRIDGE, "describe_device");
-  if (gpu === null) return { worker: interpreter };
-  await interpreter.close();
-  return { worker: compiler, gpu };
+  // Python takes seconds to start, so the worker that asks is the one that is likely to stay.
+  const asking = existsSync("/dev/nvidiactl") ? compiler : interpreter;
+  const gpu = (await asking.call<string | null>(BRIDGE, "describe_device")) ?? undefined;
+  const worker = gpu ? compiler : interpreter;
+  if (worker !== asking) await asking.close();
+  return { worker, gpu };
 }
 
 /** The GPU if there is one and `TRITON_INTERPRET` is not set, and otherwise the interpreter. */

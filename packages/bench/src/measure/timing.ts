@@ -47,10 +47,8 @@ export function timeInProcess(call: () => void): Timing {
   return { seconds: result.latency.p50 / 1000 / batch, samples: result.latency.samplesCount };
 }
 
-/** The provider's own kernels, on arguments that they may update. */
+/** Kernels that run in this process, on arguments that they may update. */
 export function kernelContender(loaded: Loaded, input: Arguments): Contender {
-  const onDevice = loaded.time?.bind(loaded);
-  if (onDevice) return { process: "python", round: () => onDevice(input) };
   const call = loaded.prepare?.(input);
   if (!call) throw new EinkornError("This provider cannot be timed. Choose one that runs on hardware.");
   // The outputs are new memory, and their page faults belong to no round.

@@ -40,10 +40,6 @@ class Problem:
     def module(self) -> ModuleType:
         return load_source(self.source)
 
-    @property
-    def on_gpu(self) -> bool:
-        return any(tensor is not None and tensor.is_cuda for tensor in self.tensors.values())
-
     def fresh(self) -> Tensors:
         """The tensors, with copies of those that a call updates."""
         return {name: t.clone() if t is not None and name in self.inouts else t for name, t in self.tensors.items()}

@@ -1,43 +1,65 @@
-"""What torch.ts calls. One workload is held at a time, so its tensors cross the pipe once."""
+"""What torch.ts calls. A workload is held under a key from its preparation to its timing."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import contextlib
+import gc
+import signal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from einkorn_timing import time_on_device
-from einkorn_worker import DTYPES
+from einkorn_worker import DTYPES, load
 from peer_agreement import Judge
 from peer_problem import Problem, Results, Tensors
 from peer_timing import time_on_cpu
 
 PEER_PREFIX = "peer_"
-EAGER, COMPILED = "eager", "torch.compile"
+EAGER, COMPILED = "eager", "compile"
+UNCHECKED = {"error": None, "fault": None}
 
 Call = Callable[[], Any]
-
-
-@dataclass
-class Contender:
-    """`make` does the untimed preparation for a set of tensors, and gives the call to time."""
-
-    make: Callable[[Tensors], Call]
-    tensors: Tensors
-    call: Call
+Maker = Callable[[Tensors], Call]
+"""Does the untimed preparation for a set of tensors, and gives the call to time."""
 
 
 @dataclass
 class Workload:
     problem: Problem
-    judge: Judge
+    device: str
+    judge: Judge | None = None
+    makers: dict[str, Maker] = field(default_factory=dict)
+    calls: dict[str, Call] = field(default_factory=dict)
+    """On a CPU. A GPU times calls on several copies of the tensors."""
+
+    def enter(self, name: str, make: Maker, comparable: bool = True) -> dict[str, Any] | None:
+        """Runs a contender once and checks its result, unless it does not apply."""
+        tensors = self.problem.fresh()
+        call = make(tensors)
+        if call is None:
+            return None
+        returned = call()
+        self.makers[name] = make
+        if self.device == "cpu":
+            self.calls[name] = call
+        return self.judge(self.problem.results(returned, tensors)) if self.judge and comparable else UNCHECKED
 
 
-held: list[Workload] = []
-contenders: dict[str, Contender] = {}
+held: dict[int, Workload] = {}
+
+
+def workload_at(key: int) -> Workload:
+    if key not in held:
+        raise RuntimeError("this was not run, since the Python process that held its tensors had stopped")
+    return held[key]
 
 
 def describe() -> dict[str, str]:
     return {"PyTorch": f"{torch.__version__}, {torch.get_num_threads()} threads"}
+
+
+def device_bytes() -> int:
+    return int(torch.cuda.get_device_properties(torch.cuda.current_device()).total_memory)
 
 
 def run_reference(**arguments: Any) -> Results:
@@ -45,71 +67,125 @@ def run_reference(**arguments: Any) -> Results:
     return problem.run(problem.fresh())
 
 
-def begin(tolerance: dict[str, float], **arguments: Any) -> list[str]:
-    held.clear()
-    contenders.clear()
-    torch.compiler.reset()
-    problem = Problem(**arguments)
+def hold(key: int, device: str, **arguments: Any) -> None:
+    held[key] = Workload(Problem(**arguments), device)
+
+
+def is_held(key: int) -> bool:
+    return key in held
+
+
+def set_truth(key: int, tolerance: dict[str, float]) -> list[str]:
+    problem = workload_at(key).problem
     plain = problem.run(problem.fresh())
     try:
         truth = problem.run(problem.widened())
+    except torch.OutOfMemoryError:
+        raise
     except (RuntimeError, NotImplementedError):  # the reference calls a kernel that has no float32 form
         truth = plain
     inputs = [tensor.dtype for tensor in problem.tensors.values() if tensor is not None]
-    held.append(Workload(problem, Judge(truth, plain, inputs, tolerance)))
+    held[key].judge = Judge(truth, plain, inputs, tolerance)
+    torch.cuda.empty_cache()
     return [EAGER, COMPILED, *(name for name in vars(problem.module) if name.startswith(PEER_PREFIX))]
 
 
-def current() -> Workload:
-    if not held:
-        raise RuntimeError("an earlier peer stopped the Python process, so this one was not run")
-    return held[0]
+def judge(key: int, results: Results) -> dict[str, Any]:
+    check = workload_at(key).judge
+    return check(results) if check else UNCHECKED
 
 
-def judge(results: Results) -> dict[str, Any]:
-    return current().judge(results)
+def configure_compiler() -> None:
+    """Each of the workloads that are held gets code for its own sizes, and no pool of compilers stays busy."""
+    from torch._dynamo import config as dynamo
+    from torch._inductor import config as inductor
+
+    dynamo.automatic_dynamic_shapes = False
+    dynamo.recompile_limit = dynamo.accumulated_recompile_limit = 1024
+    inductor.compile_threads = 1
 
 
-def maker(problem: Problem, name: str) -> Callable[[Tensors], Call]:
+class Overtime(BaseException):
+    """Not an Exception, which torch.compile would take for a failed candidate and go on."""
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    def stop(*_: object) -> None:
+        raise Overtime
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    except Overtime:
+        raise TimeoutError(f"its preparation took over {seconds:g} s") from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def peer_maker(problem: Problem, name: str, mode: str) -> Maker:
     function = problem.module.reference
+    if name != EAGER:
+        configure_compiler()
     if name == COMPILED:
-        # On a GPU it may try its own matrix kernels beside cuBLAS. Every contender is then replayed as a graph.
-        function = torch.compile(function, dynamic=False, mode="max-autotune-no-cudagraphs" if problem.on_gpu else None)
+        function = torch.compile(function, dynamic=False, mode=mode)
     if name in (EAGER, COMPILED):
         return lambda tensors: problem.bind(function, tensors)
     return lambda tensors: problem.bind(getattr(problem.module, name), tensors)()
 
 
-def prepare(name: str) -> dict[str, Any] | None:
-    problem = current().problem
-    make, tensors = maker(problem, name), problem.fresh()
-    call = make(tensors)
-    if call is None:
-        return None
-    returned = call()
-    contenders[name] = Contender(make, tensors, call)
-    if not getattr(getattr(problem.module, name, None), "comparable", True):
-        return {"error": None, "fault": None}
-    return judge(problem.results(returned, tensors))
+def prepare_peer(key: int, name: str, mode: str, timeout: float) -> dict[str, Any] | None:
+    workload = workload_at(key)
+    comparable = getattr(getattr(workload.problem.module, name, None), "comparable", True)
+    make = peer_maker(workload.problem, name, mode)
+    try:
+        with time_limit(timeout):
+            return workload.enter(name, make, comparable)
+    finally:
+        torch.cuda.empty_cache()
 
 
-def prepare_probe(kind: str, dtype: str, shape: list[int], device: str) -> None:
+def prepare_kernels(key: int, name: str, file: str, given: dict[str, Any]) -> dict[str, Any] | None:
+    workload = workload_at(key)
+    return workload.enter(name, load(file).prepare(**given, params=workload.problem.params))
+
+
+def probe_maker(kind: str) -> Maker:
     def make(tensors: Tensors) -> Call:
         source = tensors["source"]
         assert source is not None
+        if source.dtype == torch.int8:
+            return lambda: torch._int_mm(source, source.T)
+        if source.dtype.itemsize == 1:
+            one = torch.ones((), device=source.device)
+            return lambda: torch._scaled_mm(source, source.T, one, one, out_dtype=torch.bfloat16)
         sink = torch.zeros_like(source)
-        if kind == "copy":
-            return lambda: torch.neg(source, out=sink)
-        return lambda: torch.mm(source, source, out=sink)
+        return (lambda: torch.neg(source, out=sink)) if kind == "copy" else lambda: torch.mm(source, source, out=sink)
 
-    tensors: Tensors = {"source": torch.randn(shape, dtype=DTYPES[dtype], device=device)}
-    contenders[kind] = Contender(make, tensors, make(tensors))
+    return make
 
 
-def time_round(name: str, settings: dict[str, float]) -> dict[str, float]:
-    if name not in contenders:
-        current()
-    contender = contenders[name]
-    if any(tensor is not None and tensor.is_cuda for tensor in contender.tensors.values()):
-        return time_on_device(contender.make, contender.tensors)
-    return time_on_cpu(contender.call, settings)
+def hold_probe(key: int, kind: str, dtype: str, shape: list[int], device: str) -> None:
+    source = torch.randn(shape, device=device).to(DTYPES[dtype])
+    workload = Workload(Problem("", {"source": source}, {}, [], []), device)
+    workload.enter("probe", probe_maker(kind))
+    held[key] = workload
+
+
+def settle(key: int) -> None:
+    workload_at(key).judge = None
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def release(key: int) -> None:
+    held.pop(key, None)
+    torch.cuda.empty_cache()
+
+
+def time_round(key: int, name: str, settings: dict[str, float]) -> dict[str, float]:
+    workload = workload_at(key)
+    if workload.device == "cuda":
+        return time_on_device(workload.makers[name], workload.problem.tensors)
+    return time_on_cpu(workload.calls[name], settings)

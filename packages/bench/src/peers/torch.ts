@@ -1,6 +1,6 @@
 /** PyTorch, in a Python process: a spec's reference as a runner, and the peers that our kernels are timed beside. */
 
-import { copyBack, findPython, PythonWorker, pythonParams, type Timing } from "@einkorn/backends";
+import { copyBack, findPython, type OnDevice, PythonWorker, pythonParams, type Timing } from "@einkorn/backends";
 import {
   type Arguments,
   bindCall,
@@ -14,13 +14,8 @@ import type { Contender } from "../measure/timing.ts";
 import { ROUND } from "../measure/timing.ts";
 import type { Device } from "../results.ts";
 
-const ENVIRONMENT = {
-  // glibc keeps freed blocks. Without this, a peer that allocates its output would be timed on page faults.
-  MALLOC_MMAP_MAX_: "0",
-  MALLOC_TRIM_THRESHOLD_: String(2 ** 40),
-  // torch.compile starts no pool of compilers, which would be busy while others are timed.
-  TORCHINDUCTOR_COMPILE_THREADS: "1",
-};
+// glibc keeps freed blocks. Without this, a peer that allocates its output would be timed on page faults.
+const ENVIRONMENT = { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 ** 40) };
 
 /** How far a result is from the reference's, and whether that is too far. */
 export interface Agreement {
@@ -34,11 +29,13 @@ export interface Peer {
   readonly contender: Contender;
 }
 
+type Call = <Result>(name: string, args?: object) => Promise<Result>;
+
 function problemOf(spec: Spec, operator: Operator, { tensors, params }: Arguments): object {
   const names = (...roles: string[]): string[] =>
     operator.tensors.filter(({ role }) => roles.includes(role)).map(({ name }) => name);
   return {
-    source: spec.reference,
+    source: spec.reference ?? "",
     tensors: Object.fromEntries(names("input", "inout").map((name) => [name, tensors[name] ?? null])),
     params: pythonParams(bindCall(spec, { tensors, params }).params),
     outputs: names("output"),
@@ -46,10 +43,56 @@ function problemOf(spec: Spec, operator: Operator, { tensors, params }: Argument
   };
 }
 
-export class Torch {
-  private readonly worker = new PythonWorker({ env: ENVIRONMENT });
+/** A workload whose tensors lie in Python, with the contenders that have been prepared on them. */
+export class Held {
+  constructor(private readonly call: Call) {}
 
-  private constructor(private readonly device: Device) {}
+  /** Runs the spec's reference, which results are then held against, and names the spec's peers. */
+  setTruth({ tolerance }: Spec): Promise<string[]> {
+    return this.call("set_truth", { tolerance });
+  }
+
+  judge(results: Readonly<Record<string, Tensor>>): Promise<Agreement> {
+    return this.call("judge", { results });
+  }
+
+  /** Prepares a peer, runs it once and checks its result. Gives nothing where it does not apply. */
+  async peer(name: string, mode: string, timeout: number): Promise<Peer | undefined> {
+    const agreement = await this.call<Agreement | null>("prepare_peer", { name, mode, timeout });
+    return agreement ? { agreement, contender: this.contender(name) } : undefined;
+  }
+
+  /** The same for generated kernels. They are checked only if the truth has been set. */
+  async kernels(name: string, { file, arguments: given }: OnDevice): Promise<Peer> {
+    return { agreement: await this.call("prepare_kernels", { name, file, given }), contender: this.contender(name) };
+  }
+
+  isAlive(): Promise<boolean> {
+    return this.call("is_held");
+  }
+
+  /** Frees all that timing does not need. */
+  settle(): Promise<void> {
+    return this.call("settle");
+  }
+
+  release(): Promise<void> {
+    return this.call("release");
+  }
+
+  contender(name: string): Contender {
+    return { process: "python", round: () => this.call<Timing>("time_round", { name, settings: ROUND }) };
+  }
+}
+
+let heldCount = 0;
+
+export class Torch {
+  /** Python starts with the first call. */
+  constructor(
+    private readonly device: Device,
+    private readonly worker = new PythonWorker({ env: ENVIRONMENT }),
+  ) {}
 
   /** Throws, with the remedy, if there is no Python with PyTorch. */
   static async open(device: Device): Promise<Torch> {
@@ -72,36 +115,36 @@ export class Torch {
     return results;
   }
 
-  /** Hands over a workload, which stays until the next, and names its peers. */
-  begin(spec: Spec, operator: Operator, input: Arguments): Promise<string[]> {
-    return this.call("begin", { ...problemOf(spec, operator, input), tolerance: spec.tolerance });
+  /** Hands over a workload's tensors, which stay until they are released. None of the spec's Python runs yet. */
+  hold(spec: Spec, operator: Operator, input: Arguments): Promise<Held> {
+    return this.held("hold", problemOf(spec, operator, input));
   }
 
-  judge(results: Readonly<Record<string, Tensor>>): Promise<Agreement> {
-    return this.call("judge", { results });
+  /** Its one contender is `probe`. */
+  probe(kind: "copy" | "matrix", dtype: DType, shape: readonly number[]): Promise<Held> {
+    return this.held("hold_probe", { kind, dtype, shape });
   }
 
-  /** Prepares a peer, runs it once and checks its result. Gives nothing where it does not apply. */
-  async peer(name: string): Promise<Peer | undefined> {
-    const agreement = await this.call<Agreement | null>("prepare", { name });
-    return agreement ? { agreement, contender: this.contender(name) } : undefined;
-  }
-
-  async probe(kind: "copy" | "matrix", dtype: DType, shape: readonly number[]): Promise<Contender> {
-    await this.call("prepare_probe", { kind, dtype, shape, device: this.device === "gpu" ? "cuda" : "cpu" });
-    return this.contender(kind);
+  deviceBytes(): Promise<number> {
+    return this.call("device_bytes");
   }
 
   close(): Promise<void> {
     return this.worker.close();
   }
 
-  private contender(name: string): Contender {
-    return { process: "python", round: () => this.call<Timing>("time_round", { name, settings: ROUND }) };
+  private get place(): "cuda" | "cpu" {
+    return this.device === "gpu" ? "cuda" : "cpu";
+  }
+
+  private async held(start: string, args: object): Promise<Held> {
+    const key = heldCount++;
+    await this.call(start, { key, device: this.place, ...args });
+    return new Held((name, more) => this.call(name, { key, ...more }));
   }
 
   private call<Result>(name: string, args: object = {}): Promise<Result> {
     const file = installPath("packages/bench/src/peers/peers.py");
-    return this.worker.call<Result>(file, name, args, { device: this.device === "gpu" ? "cuda" : "cpu" });
+    return this.worker.call<Result>(file, name, args, { device: this.place });
   }
 }

@@ -13,6 +13,7 @@ import {
   rowsOf,
   saveResults,
   shareOfRoofline,
+  usualJobs,
 } from "@einkorn/bench";
 import { ArgumentError } from "@einkorn/spec";
 import type { Command } from "commander";
@@ -21,11 +22,16 @@ import { type Outcome, UsageError } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
 import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
 import { count, oneLine, table } from "../text.ts";
-import { DTYPE, RUNS_PYTHON, repeated, reporting, SPEC } from "../usage.ts";
+import { countOf, DTYPE, RUNS_PYTHON, repeated, reporting, SPEC } from "../usage.ts";
 
 interface BenchFlags extends ProviderFlags {
   readonly out: string;
   readonly torch?: boolean;
+  readonly peers?: string[];
+  readonly autotune: boolean;
+  readonly peerTimeout?: number;
+  readonly jobs?: number;
+  readonly verify: boolean;
   readonly unfused: boolean;
   readonly workload?: string[];
   readonly dtype?: string;
@@ -71,7 +77,12 @@ function describe(results: Results): string[] {
 
 function bench(names: string[], flags: BenchFlags): Promise<Outcome> {
   return withProvider(flags, "kernels", async () => {
-    const options = { ...flags, dtype: parseDType(flags.dtype), workloads: flags.workload };
+    const options = {
+      ...flags,
+      dtype: parseDType(flags.dtype),
+      workloads: flags.workload,
+      jobs: flags.jobs ?? usualJobs(),
+    };
     const specs = await specsNamed(names);
     await prepareFolder(flags.out);
     const results = await withProgress((onProgress) => benchmark(specs, { ...options, onProgress })).catch((error) => {
@@ -93,9 +104,20 @@ export function declare(command: Command): void {
     .argument("<spec...>", SPEC)
     .option("-o, --out <dir>", "the folder to write", "build/bench")
     .option("--torch", `also time PyTorch eager, torch.compile and the library kernels. ${RUNS_PYTHON}`)
+    .option("--peers <names>", "only these, with commas: eager, compile, library, a spec's own peer, or none", (text) =>
+      text.split(",").map((name) => name.trim()),
+    )
+    .option("--no-autotune", "keep torch.compile in its default mode on a GPU, which compiles far sooner")
+    .option("--peer-timeout <seconds>", "leave out a peer that takes longer to prepare (default: 600)", countOf(86400))
+    .option(
+      "-j, --jobs <count>",
+      "how many processes verify and compile side by side (default: by the machine)",
+      countOf(256),
+    )
+    .option("--no-verify", "check each workload at its full size only")
     .option(
       "--workload <pick>",
-      "only the workload of this number (from 1), or those with this in their name; may be repeated",
+      "only the workload of this number (from 1), or those with this in their name; OPERATOR:PICK picks in one operator; may be repeated",
       repeated,
     )
     .option("--dtype <type>", DTYPE)

@@ -12,6 +12,8 @@ CACHE_MULTIPLE = 4
 MOST_COPIES = 16
 SAMPLES = 9
 SAMPLE_SECONDS = 0.005
+SLOW_SAMPLES = 3
+"""For a round that takes several times as long as a sample should."""
 
 
 def rotated(tensors: Tensors) -> list[Tensors]:
@@ -56,13 +58,15 @@ def time_on_device(prepare: Callable[[Tensors], Call], tensors: Tensors) -> dict
         for call in calls:
             call()
 
-    elapsed(one_round, 2)
+    elapsed(one_round, 1)
     work: Call = one_round
     if not reads_on_host(one_round):
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             one_round()
         work = graph.replay
-    repeats = max(1, round(SAMPLE_SECONDS / elapsed(work, 2)))
-    seconds = statistics.median(elapsed(work, repeats) for _ in range(SAMPLES))
-    return {"seconds": seconds / len(calls), "samples": SAMPLES}
+    estimate = max(elapsed(work, 2), 1e-6)
+    repeats = max(1, round(SAMPLE_SECONDS / estimate))
+    samples = SLOW_SAMPLES if estimate > 3 * SAMPLE_SECONDS else SAMPLES
+    seconds = statistics.median(elapsed(work, repeats) for _ in range(samples))
+    return {"seconds": seconds / len(calls), "samples": samples}

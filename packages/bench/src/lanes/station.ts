@@ -1,0 +1,86 @@
+/** The steps of a run, as one process carries them out. It holds each prepared workload until that is timed. */
+
+import { type Compiled, compile, resolveProvider } from "@einkorn/runtime";
+import { messageOf, type Prepared, prepareWorkload } from "../measure/workload.ts";
+import type { Job, RunOptions } from "../options.ts";
+import { Torch } from "../peers/torch.ts";
+import type { Device, OperatorResult, WorkloadResult } from "../results.ts";
+import { describeVerification, verify } from "../verify/index.ts";
+
+export type Verified = Pick<OperatorResult, "generated" | "verification" | "failure">;
+
+/** A station in this process or in another. Jobs and their workloads are named by position. */
+export interface Lane {
+  /** Starts the processes that it will need. */
+  open(): Promise<void>;
+  verify(job: number): Promise<Verified>;
+  prepare(job: number, workload: number): Promise<void>;
+  /** Times a workload that this lane has prepared, and lets go of it. */
+  time(job: number, workload: number): Promise<WorkloadResult>;
+  release(job: number, workload: number): Promise<void>;
+  close(): Promise<void>;
+}
+
+export class Station implements Lane {
+  private readonly kernels: readonly { ours: Compiled; unfused?: Compiled }[];
+  private readonly held = new Map<string, Prepared>();
+
+  constructor(
+    private readonly jobs: readonly Job[],
+    private readonly device: Device,
+    private readonly options: RunOptions,
+    private readonly onStep: (step: string) => void,
+    private readonly torch = new Torch(device),
+  ) {
+    this.kernels = jobs.map(({ spec }) => {
+      const wantsUnfused = options.unfused !== false && !(options.torch && spec.reference);
+      const unfused = wantsUnfused ? compile(spec, { ...options, unfused: true }) : undefined;
+      return { ours: compile(spec, { ...options, unfused: false }), unfused };
+    });
+  }
+
+  async open(): Promise<void> {
+    await (await resolveProvider(this.options)).provider.doctor();
+  }
+
+  /** The operator's source, and its verification in the types that are to be timed. */
+  async verify(job: number): Promise<Verified> {
+    const [{ spec, workloads }, { ours }] = [this.jobs[job], this.kernels[job]];
+    const bindings = [...new Set(workloads.map(({ operator }) => operator))].map(({ types }) => types);
+    try {
+      const { file, source, notes } = await ours.inspect(bindings[0]);
+      const generated = { file, source, notes };
+      if (this.options.verify === false) return { generated };
+      this.onStep(`${spec.name}: building and verifying`);
+      const verification = await verify(spec, (_operator, input) => ours.call(input), { effort: "quick", bindings });
+      return { generated, verification, failure: verification.passed ? undefined : describeVerification(verification) };
+    } catch (error) {
+      return { failure: messageOf(error) };
+    }
+  }
+
+  async prepare(job: number, workload: number): Promise<void> {
+    const { spec, workloads } = this.jobs[job];
+    const { device, options, torch } = this;
+    const onStep = (step: string): void => this.onStep(`${spec.name} ${workloads[workload].name}: ${step}`);
+    const setting = { spec, device, options, torch, onStep, ...this.kernels[job] };
+    this.held.set(`${job} ${workload}`, await prepareWorkload(setting, workloads[workload]));
+  }
+
+  async time(job: number, workload: number): Promise<WorkloadResult> {
+    const prepared = this.held.get(`${job} ${workload}`);
+    if (!prepared) throw new Error("The process that prepared this workload stopped.");
+    const result = await prepared.time();
+    await this.release(job, workload);
+    return result;
+  }
+
+  async release(job: number, workload: number): Promise<void> {
+    await this.held.get(`${job} ${workload}`)?.release();
+    this.held.delete(`${job} ${workload}`);
+  }
+
+  close(): Promise<void> {
+    return this.torch.close();
+  }
+}
