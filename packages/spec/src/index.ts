@@ -20,4 +20,5 @@ export * from "./spec.ts";
 export * from "./stored.ts";
 export * from "./tensor.ts";
 export * from "./terms.ts";
+export * from "./updates.ts";
 export { nearestName, quoted, suggestion } from "./wording.ts";

@@ -146,7 +146,7 @@ export interface Definition extends Quoted {
   readonly value: Term;
 }
 
-/** `value` has the widened type of the target. */
+/** `value` has the widened type of the target, or `i64` where it is added to bools. */
 export interface Write extends Quoted {
   readonly target: string;
   readonly mode: "assign" | "add";
@@ -167,15 +167,15 @@ export interface Call extends Quoted {
 
 /**
  * Definitions that refer to each other, with an order in which to compute their elements.
- * At level `l`, the element `name[indices]` has the time `indices[steps[l].axis] + steps[l].offset`.
- * Elements are computed in lexicographic order of their times, each level running as `directions[l]` says,
- * and those of equal times in the order of `members`.
+ * `directions` has an entry for each loop. A member's `steps` are the loops around it, outermost first, and all members
+ * share the first. In a loop, the element `name[indices]` has the time `indices[axis] + offset`. At each time the members
+ * run in their order, and those that share an inner loop stand together.
  */
 export interface Recurrence {
   readonly directions: readonly ("up" | "down")[];
   readonly members: readonly {
     readonly name: string;
-    readonly steps: readonly { readonly axis: number; readonly offset: bigint }[];
+    readonly steps: readonly { readonly loop: number; readonly axis: number; readonly offset: bigint }[];
   }[];
 }
 

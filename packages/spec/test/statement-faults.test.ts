@@ -243,7 +243,7 @@ test("faults in calls", () => {
     `"7:25 A param may use only sizes, params and scalars defined from those, but \`x\` is a tensor."`,
   );
   expect(faults("y[i] = 1\ncholesky(x)")).toMatchInlineSnapshot(
-    `"8:12 \`cholesky\` updates \`a\` in place. Pass a tensor declared under \`inouts\`."`,
+    `"8:12 \`cholesky\` updates \`a\` in place, and \`x\` is an input. Declare it under \`inouts\`."`,
   );
   expect(faults("y = cross_entropy(x, x)")).toMatchInlineSnapshot(
     `"7:24 \`cross_entropy\` takes \`labels\` as \`i64\`, but this is \`f32\`."`,

@@ -40,7 +40,10 @@ export interface Check {
   readonly message: string;
 }
 
-/** Stores that read their own earlier results. They run in turn at each point of `times`, which is in each domain. */
+/**
+ * Stores that read their own earlier results. They run in turn, each inside the loops of `times` that its domain has.
+ * All have the first, and those that share a later one stand together.
+ */
 export interface Sequence {
   readonly kind: "sequence";
   readonly times: readonly { readonly index: Index; readonly descending: boolean }[];

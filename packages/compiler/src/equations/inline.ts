@@ -7,7 +7,16 @@
  * Equal expressions are one node, so this copies nothing. The scheduler later stores what it would compute too often.
  */
 
-import { type Call, type Definition, DTYPES, type TensorDeclaration, type Write } from "@einkorn/spec";
+import {
+  type Call,
+  type Definition,
+  DTYPES,
+  inoutOf,
+  outputOf,
+  type TensorDeclaration,
+  updatesOf,
+  type Write,
+} from "@einkorn/spec";
 import { convert } from "../expr/convert.ts";
 import { constant, type Expr, labelled, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
 import { DefinitionReader, isLarge } from "./definitions.ts";
@@ -124,23 +133,8 @@ class Frame implements Names {
     return reader;
   }
 
-  /** The writes to a tensor and the calls that update it, in the order written. */
-  private updatesOf(name: string): (Write | Call)[] {
-    const { writes, calls } = this.instance.operator;
-    const updating = calls.filter((call) => this.inoutOf(call, name));
-    return [...writes.filter((write) => write.target === name), ...updating].sort(
-      (a, b) => a.place.line - b.place.line,
-    );
-  }
-
-  private inoutOf(call: Call, name: string): TensorDeclaration | undefined {
-    return call.callee.tensors.find(
-      (tensor) => tensor.role === "inout" && call.tensors.get(tensor.name)?.name === name,
-    );
-  }
-
-  private outputOf(call: Call, name: string): TensorDeclaration | undefined {
-    return call.callee.tensors.filter((tensor) => tensor.role === "output")[call.results.indexOf(name)];
+  private updatesOf(name: string): readonly (Write | Call)[] {
+    return updatesOf(this.instance.operator, name);
   }
 
   private callee(call: Call): Frame {
@@ -150,7 +144,7 @@ class Frame implements Names {
     const homes = new Map<string, Tensor>();
     for (const [name, home] of this.homes) {
       const last = this.updatesOf(name).at(-1);
-      const inner = last === call ? this.inoutOf(call, name) : last ? undefined : this.outputOf(call, name);
+      const inner = last === call ? inoutOf(call, name) : last ? undefined : outputOf(call, name);
       if (inner?.dtype === home.dtype && inner.shape.length === home.shape.length) homes.set(inner.name, home);
     }
     const incoming = (name: string): Source => {
@@ -186,7 +180,7 @@ class Frame implements Names {
     const shape = this.instance.shapes.get(name) as Expr[];
     const statement = this.instance.operator.definitions.get(name);
     const call = this.instance.operator.calls.find((each) => each.results.includes(name));
-    if (call) return this.fromCallee(call, this.outputOf(call, name) as TensorDeclaration, name);
+    if (call) return this.fromCallee(call, outputOf(call, name) as TensorDeclaration, name);
     if (!statement)
       return role === "input" || role === "inout"
         ? this.incoming(name)
@@ -232,7 +226,7 @@ class Frame implements Names {
     const updates = this.updatesOf(name);
     const update = updates[count - 1];
     if (!update) return this.initial(name);
-    if ("callee" in update) return this.fromCallee(update, this.inoutOf(update, name) as TensorDeclaration, name);
+    if ("callee" in update) return this.fromCallee(update, inoutOf(update, name) as TensorDeclaration, name);
     const before = this.version(name, count - 1);
     const continues = count > 1 && !("callee" in updates[count - 2]);
     const lastRun = updates.slice(count).every((later) => !("callee" in later));

@@ -74,10 +74,11 @@ export class Boxes {
       const roots = probed ? [probed.result.value, ...probed.result.faults.values()] : [];
       const valid = probed ? validRanges(probed) : (shape as Expr[]).map((hi) => ({ lo: int(0), hi }));
       const axes = valid.map((range, axis): Axis => {
-        const level = steps.findIndex((step) => step.axis === axis);
+        const step = steps.find((each) => each.axis === axis);
         const common = { valid: range, edges: probed ? edgesOf(probed.indices[axis], roots) : [] };
-        if (level < 0) return { ...common, used: valid.length === used.length ? used[axis] : undefined };
-        return { ...common, start: directions[level] === "up" ? "lo" : "hi", used: used[reader.steps[level].axis] };
+        if (!step) return { ...common, used: valid.length === used.length ? used[axis] : undefined };
+        const alike = reader.steps.find(({ loop }) => loop === step.loop);
+        return { ...common, start: directions[step.loop] === "up" ? "lo" : "hi", used: alike && used[alike.axis] };
       });
       this.axes.set(member, axes);
     }

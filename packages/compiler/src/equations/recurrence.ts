@@ -7,14 +7,14 @@
  * Only the members that the cycle needs are stored. The rest are inlined into them.
  */
 
-import type { Definition, Recurrence, Term } from "@einkorn/spec";
+import { type Definition, forEachTerm, type Recurrence, type Term } from "@einkorn/spec";
 import { add, max, min, sub } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf, type Range } from "../expr/bounds.ts";
 import { load } from "../expr/convert.ts";
 import { and, not } from "../expr/logic.ts";
-import { bool, type Expr, type Index, indexOver, int, newTensor, type Tensor } from "../expr/node.ts";
+import { bool, type Expr, type Index, indexOver, int, labelled, newTensor, type Tensor } from "../expr/node.ts";
 import { provesAtMost } from "../expr/prove.ts";
-import { type Assign, definition, type Equation } from "./equation.ts";
+import { type Assign, definition, domainOf, type Equation } from "./equation.ts";
 import { faultIf, joinFaults, outsideShape, type Result } from "./faults.ts";
 import { Boxes, type Member } from "./recurrence-box.ts";
 
@@ -44,13 +44,13 @@ interface Stored {
 
 type Layout = ReadonlyMap<string, Stored>;
 
-function namesRead(term: Term): string[] {
-  const parts = Object.values(term).flat();
-  const inner = parts.flatMap((part) =>
-    typeof part === "object" && part !== null && "kind" in part ? namesRead(part as Term) : [],
-  );
-  return term.kind === "read" ? [term.name, ...inner] : inner;
+function partsOf(term: Term): Term[] {
+  const parts: Term[] = [];
+  forEachTerm(term, (part) => parts.push(part));
+  return parts;
 }
+
+const namesRead = (term: Term): string[] => partsOf(term).flatMap((part) => (part.kind === "read" ? part.name : []));
 
 export class RecurrenceReader {
   private readonly kept: Recurrence["members"];
@@ -62,9 +62,12 @@ export class RecurrenceReader {
     private readonly context: RecurrenceContext,
   ) {
     const reads = new Map(recurrence.members.map(({ name }) => [name, new Set(namesRead(this.statement(name).value))]));
-    this.kept = recurrence.members.filter(({ name }) => {
+    this.kept = recurrence.members.filter(({ name, steps }) => {
       const own = reads.get(name) as Set<string>;
-      if (own.has(name) || context.shapeOf(name)) return true;
+      // Inlined into an inner loop that it stands outside, a reduction would be repeated at each turn.
+      const reduces = partsOf(this.statement(name).value).some((part) => part.kind === "reduce");
+      if (own.has(name) || context.shapeOf(name) || (reduces && steps.length < recurrence.directions.length))
+        return true;
       for (const other of reads.values()) if (other.delete(name)) for (const each of own) other.add(each);
       return false;
     });
@@ -148,26 +151,30 @@ export class RecurrenceReader {
   /** Each kept member's store, with the faults that it can meet. */
   private stores(layout: Layout): { times: Index[]; stores: { name: string; assign: Assign; result: Result }[] } {
     const read = this.readerOf(layout);
-    const spans = this.recurrence.directions.map((_, level) => {
-      const ranges = this.kept.map(({ name, steps }) => {
-        const { lo, hi } = (layout.get(name) as Stored).box[steps[level].axis];
-        return { lo: add(lo, int(steps[level].offset)), hi: add(hi, int(steps[level].offset)) };
+    const spans = this.recurrence.directions.map((_, loop) => {
+      const ranges = this.kept.flatMap(({ name, steps }) => {
+        const step = steps.find((each) => each.loop === loop);
+        if (!step) return [];
+        const { lo, hi } = (layout.get(name) as Stored).box[step.axis];
+        return { lo: add(lo, int(step.offset)), hi: add(hi, int(step.offset)) };
       });
       return { lo: ranges.map((range) => range.lo).reduce(min), hi: ranges.map((range) => range.hi).reduce(max) };
     });
-    const times: Index[] = [];
+    // A member is inside the loops whose indices it has, so it must not take that of another for an axis of its own.
+    const uneven = this.kept.some(({ steps }) => steps.length < spans.length);
+    const times: Index[] = uneven ? domainOf(spans.map(extentOf)) : [];
     const stores = this.kept.map(({ name, steps }) => {
       const { box, tensor } = layout.get(name) as Stored;
       const { indices, text } = this.statement(name);
       const domain: Index[] = [];
       const subscripts = box.map((range, axis) => {
-        const level = steps.findIndex((step) => step.axis === axis);
-        const index =
-          times[level] ?? indexOver(int(0), extentOf(spans[level] ?? range), [...domain, ...times], indices[axis]);
-        domain.push(index);
-        if (level < 0) return add(index, range.lo);
-        times[level] = index;
-        return add(index, sub(spans[level].lo, int(steps[level].offset)));
+        const step = steps.find((each) => each.axis === axis);
+        const extent = extentOf(step ? spans[step.loop] : range);
+        const index = (step && times[step.loop]) ?? indexOver(int(0), extent, [...domain, ...times]);
+        domain.push(labelled(index, { name: indices[axis] }));
+        if (!step) return add(index, range.lo);
+        times[step.loop] = index;
+        return add(index, sub(spans[step.loop].lo, int(step.offset)));
       });
       const at = subscripts.map((subscript, axis) => sub(subscript, box[axis].lo));
       const result = this.context.compute(name, subscripts, read);
@@ -210,7 +217,7 @@ export class RecurrenceReader {
         value: result.faults.get(message) ?? bool(false),
       })),
     ]);
-    const order = times.map((index, level) => ({ index, descending: this.recurrence.directions[level] === "down" }));
+    const order = times.map((index, loop) => ({ index, descending: this.recurrence.directions[loop] === "down" }));
     this.context.emit({ kind: "sequence", times: order, members });
     for (const { assign, result } of stores.filter(({ name }) => this.context.shapeOf(name))) {
       for (const [message, failed] of result.faults) {

@@ -71,15 +71,24 @@ function lowerCarried(lowering: Lowering, sequence: Sequence, readers: readonly 
   lowerEquations(lowering, rest, [], after);
 }
 
-function lowerStored(lowering: Lowering, sequence: Sequence, level: number, outer: Scope): void {
-  if (level < sequence.times.length) {
-    const { index, descending } = sequence.times[level];
-    outer.roots = [];
-    inLoop(lowering, index, outer, { descending }, (scope) => lowerStored(lowering, sequence, level + 1, scope));
-    return;
-  }
+/** `times` are the loops that are not open yet. */
+function lowerStored(
+  lowering: Lowering,
+  sequence: Sequence,
+  members: readonly Assign[],
+  times: Sequence["times"],
+  outer: Scope,
+): void {
   outer.roots = [];
-  for (const member of sequence.members) {
+  for (const member of members) {
+    const time = times.find(({ index }) => member.domain.includes(index));
+    if (time) {
+      const inside = members.filter(({ domain }) => domain.includes(time.index));
+      const rest = times.filter((other) => other !== time);
+      if (member === inside[0])
+        inLoop(lowering, time.index, outer, time, (scope) => lowerStored(lowering, sequence, inside, rest, scope));
+      continue;
+    }
     const scope = outer.inline();
     scope.pinned = tensorsWritten([sequence]);
     scope.roots = exprsOf(member);
@@ -96,5 +105,5 @@ function lowerStored(lowering: Lowering, sequence: Sequence, level: number, oute
 export function lowerSequence(lowering: Lowering, sequence: Sequence, readers: readonly Simple[], scope: Scope): void {
   if (scope.parent) scope.parent.roots = [];
   if (lowering.schedule.carries) lowerCarried(lowering, sequence, readers, scope);
-  else lowerStored(lowering, sequence, 0, scope);
+  else lowerStored(lowering, sequence, sequence.members, sequence.times, scope);
 }

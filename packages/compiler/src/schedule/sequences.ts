@@ -17,6 +17,7 @@ import { occurrencesOf } from "../expr/structure.ts";
 import { stepOf } from "../lower/sequence.ts";
 import type { ScheduleContext } from "./context.ts";
 import { launch } from "./launch.ts";
+import { withPartsStored } from "./sequence-parts.ts";
 import { atMost } from "./sizing.ts";
 import { chooseTileAxes } from "./tile-axes.ts";
 import { chooseBlocks, coveringBlock, isShort } from "./tile-blocks.ts";
@@ -119,8 +120,9 @@ export function scheduleSequence(
   const { host, policy } = context;
   const names = sequence.members.map((member) => member.tensor.name).join(" and ");
   const stored = (): void => {
-    for (const { tensor } of sequence.members) host.buffer(tensor);
-    launchSequence(sequence, [], undefined, context);
+    const parted = withPartsStored(sequence, context);
+    for (const { tensor } of parted.members) host.buffer(tensor);
+    launchSequence(parted, [], undefined, context);
     context.schedule(readers ?? [], context);
   };
   const grid = readers ? batchOf(sequence, readers) : [];

@@ -99,9 +99,8 @@ function checkWrite(scope: Scope, { target, mode, generator, quoted, ...statemen
   const write = { target: target.name, mode, clauses, indices, ...quoted };
   if (mode === "assign") return { ...write, value: storedAs(value, dtype) };
   if (dtype !== "bool") return { ...write, value: promoted(value, DTYPES[dtype].widened) };
-  if (value.term.type !== "bool" && value !== PLACEHOLDER) {
-    scope.refuse(generator.body.at, `\`${target.name}\` holds bools, so only a bool can be added to it.`);
-  }
+  if (value.term.type !== "bool") return { ...write, value: promoted(value, "i64") };
+  // A sum of bools is not 0 just where one of them is true.
   return {
     ...write,
     mode: "assign",

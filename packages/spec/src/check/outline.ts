@@ -4,7 +4,7 @@ import type { SpecDocument } from "../file/document.ts";
 import type { Report } from "../file/source.ts";
 import { type Component, components } from "../graph.ts";
 import type { Quoted, SizeBinding } from "../operator.ts";
-import { type Expression, forEachFreeName } from "../syntax/ast.ts";
+import { type Expression, forEachFreeName, type Name } from "../syntax/ast.ts";
 import { parseAs } from "../syntax/parse.ts";
 import { nearestName } from "../wording.ts";
 import { type Declarations, readDeclarations } from "./declarations.ts";
@@ -23,36 +23,67 @@ export interface Outline extends Declarations, Statements {
 }
 
 type Program = Declarations & Statements;
+type Statement = Producer | WriteStatement;
 
 /** The names whose final values a statement reads. An inout without `new` is the value that came in. */
-function namesRead(statement: Producer | WriteStatement, { tensors }: Declarations): string[] {
+function namesRead(statement: Statement, { tensors }: Declarations): string[] {
   const names = new Set<string>();
   const collect = (node: Expression, hidden: readonly string[]): void =>
     forEachFreeName(node, hidden, ({ name }, updated) => {
       if (updated || tensors.get(name)?.declared.role !== "inout") names.add(name);
     });
   if (statement.kind === "definition") collect(statement.value, statement.indices);
-  else if (statement.kind === "call") collect(statement.call, []);
-  else {
+  else if (statement.kind === "call") {
+    for (const arg of statement.given.values()) if (!statement.updated.includes(arg as Name)) collect(arg, []);
+  } else {
     const { generator, indices, at } = statement;
     collect({ ...generator, body: { kind: "tuple", items: [generator.body, ...indices], at } }, []);
   }
   return [...names];
 }
 
-function checkWritesAreAcyclic(program: Program, report: Report): void {
-  const reads = new Map([...program.producers].map(([name, producer]) => [name, namesRead(producer, program)]));
-  for (const write of program.writes) {
-    reads.set(write.target.name, [...(reads.get(write.target.name) ?? []), ...namesRead(write, program)]);
+function namesUpdated(statement: Statement): string[] {
+  if (statement.kind === "definition") return [];
+  return statement.kind === "write" ? [statement.target.name] : statement.updated.map(({ name }) => name);
+}
+
+/** A write or a call needs the last update of what it reads, and the update before its own of what it changes. */
+function checkUpdatesAreAcyclic(program: Program, order: readonly Component<Producer>[], report: Report): void {
+  const updates = [...program.writes, ...program.calls].sort((a, b) => a.at.start - b.at.start);
+  const last = new Map<string, Statement>(program.producers);
+  const previous = new Map<Statement, Statement[]>();
+  for (const update of updates) {
+    previous.set(
+      update,
+      namesUpdated(update).flatMap((name) => last.get(name) ?? []),
+    );
+    for (const name of namesUpdated(update)) last.set(name, update);
   }
-  const found = components(reads.keys(), (name) => reads.get(name) ?? []);
-  const componentOf = new Map(found.flatMap((component) => component.nodes.map((name) => [name, component] as const)));
-  for (const write of program.writes) {
-    const { name, at } = write.target;
-    const through = namesRead(write, program).find((read) => componentOf.get(read) === componentOf.get(name));
-    if (through === undefined) continue;
-    const path = through === name ? "" : `, through \`${through}\``;
-    report(at, `This write depends on the final value of its own target \`${name}\`${path}. Use a recurrence.`);
+  const together = (found: readonly Component<Statement>[]): ((a: Statement, b?: Statement) => boolean) => {
+    const cycles = new Map(found.flatMap((each) => (each.cyclic ? each.nodes.map((node) => [node, each]) : [])));
+    return (a, b) => b !== undefined && cycles.has(a) && cycles.get(a) === cycles.get(b);
+  };
+  const inRecurrence = together(order);
+  const source = (reader: Statement, name: string): Statement | undefined =>
+    reader.kind === "definition" && inRecurrence(reader, program.producers.get(name))
+      ? program.producers.get(name)
+      : last.get(name);
+  const inCycle = together(
+    components<Statement>(updates, (statement) => [
+      ...(previous.get(statement) ?? []),
+      ...namesRead(statement, program).flatMap((name) => source(statement, name) ?? []),
+    ]),
+  );
+  for (const update of updates) {
+    const through = namesRead(update, program).find((name) => inCycle(update, last.get(name)));
+    if (update.kind === "call") {
+      if (through !== undefined || inRecurrence(update, update))
+        report(update.at, "This call depends on its own result.");
+    } else if (through !== undefined) {
+      const { name, at } = update.target;
+      const path = through === name ? "" : `, through \`${through}\``;
+      report(at, `This write depends on the final value of its own target \`${name}\`${path}. Use a recurrence.`);
+    }
   }
 }
 
@@ -73,8 +104,8 @@ function findScalars(program: Program, order: readonly Component<Producer>[]): M
   return scalars;
 }
 
-function checkEveryResultIsDefined({ tensors, producers, writes, spoiled }: Program, report: Report): void {
-  const written = new Set(writes.map(({ target }) => target.name));
+function checkEveryResultIsDefined({ tensors, producers, writes, calls, spoiled }: Program, report: Report): void {
+  const written = new Set([...writes, ...calls].flatMap(namesUpdated));
   const undeclared = [...producers.keys()].filter((name) => !tensors.has(name));
   for (const [name, { declared, at }] of tensors) {
     if (declared.role === "input" || declared.role === "inout") continue;
@@ -110,13 +141,12 @@ export function readOutline(document: SpecDocument, library: Library): Outline {
     return condition ? [{ quoted, condition }] : [];
   });
   const sizes = bindSizeNames(declarations, (name) => producers.has(name), source.report);
-  const order = components(producers.values(), (producer) =>
-    namesRead(producer, program).flatMap((name) => producers.get(name) ?? []),
+  // Only a call's undeclared results take their shapes from another statement.
+  const shaped = (producer: Producer): string[] => namesUpdated(producer).filter((name) => !tensors.has(name));
+  const order = components([...producers.values(), ...calls], (producer) =>
+    [...namesRead(producer, program), ...shaped(producer)].flatMap((name) => producers.get(name) ?? []),
   );
-  for (const statement of order.filter(({ cyclic }) => cyclic).flatMap(({ nodes }) => nodes)) {
-    if (statement.kind === "call") source.report(statement.at, "This call depends on its own result.");
-  }
-  checkWritesAreAcyclic(program, source.report);
+  checkUpdatesAreAcyclic(program, order, source.report);
   checkEveryResultIsDefined(program, source.report);
   checkTypeVariables(declarations, document);
   const scalars = findScalars(program, order);

@@ -2,10 +2,10 @@
  * Finds an order for definitions that refer to each other.
  *
  * A level picks one index of each member as its time, and offsets under which no read looks ahead. Reads that always
- * look back are then settled. The rest go to the next level, knowing that their times are equal, until they form no cycle.
+ * look back are then settled. Each cycle among the rest gets a level of its own inside, knowing that its times are equal.
  */
 
-import { components } from "../graph.ts";
+import { type Component, components } from "../graph.ts";
 import type { Definition, Operator, Recurrence } from "../operator.ts";
 import type { Span } from "../syntax/ast.ts";
 import { forEachTerm } from "../terms.ts";
@@ -30,8 +30,15 @@ interface Read {
 interface Level {
   /** 1 where time runs up, and -1 where it runs down. */
   readonly sign: bigint;
+  /** By the member's number. Only those that the level holds count. */
   readonly axes: readonly number[];
   readonly offsets: readonly bigint[];
+}
+
+/** A member and the levels around it, outermost first. */
+interface Placed {
+  readonly member: number;
+  readonly levels: readonly Level[];
 }
 
 function collectReads(operator: Operator, members: readonly Definition[], scope: Scope): Read[] {
@@ -73,30 +80,50 @@ class OrderSearch {
   }
 
   /** Members and their cycles, each after those that it reads. */
-  groups(reads: readonly Read[]): ReturnType<typeof components<number>> {
-    const targets = this.ranks.map((): number[] => []);
-    for (const { from, to } of reads) targets[from].push(to);
-    return components(this.ranks.keys(), (member) => targets[member]);
+  groups(reads: readonly Read[], members: Iterable<number> = this.ranks.keys()): Component<number>[] {
+    const targets = new Map<number, number[]>([...members].map((member) => [member, []]));
+    for (const { from, to } of reads) targets.get(from)?.push(to);
+    return components(targets.keys(), (member) => targets.get(member) ?? []);
   }
 
-  /** At most `room` further levels, and the order of the members. */
-  search(reads: readonly Read[], levels: readonly Level[], room: number): [Level[], number[]] | undefined {
-    const groups = this.groups(reads);
-    if (levels.length > 0 && groups.every(({ cyclic }) => !cyclic))
-      return [[...levels], groups.map(({ nodes }) => nodes[0])];
+  /** The members of a cycle in the order that they run, inside `levels` and at most `room` further ones. */
+  search(
+    members: readonly number[],
+    reads: readonly Read[],
+    levels: readonly Level[],
+    room: number,
+  ): Placed[] | undefined {
     if (room === 0) return undefined;
-    const touching = this.ranks.map((): Read[] => []);
-    for (const read of reads) touching[Math.max(read.from, read.to)].push(read);
+    const touching = new Map(members.map((member): [number, Read[]] => [member, []]));
+    for (const read of reads) touching.get(Math.max(read.from, read.to))?.push(read);
     for (const sign of [1n, -1n]) {
       for (const axes of this.chooseAxes(touching, levels, sign)) {
         const offsets = this.findOffsets(reads, axes, sign);
         const level = offsets && { sign, axes: [...axes], offsets };
         const unsettled = level && this.unsettled(reads, level);
-        const found = unsettled && this.search(unsettled, [...levels, level], room - 1);
+        const found = unsettled && this.within(members, unsettled, [...levels, level], room - 1);
         if (found) return found;
       }
     }
     return undefined;
+  }
+
+  /** The order at one time of the innermost of `levels`. */
+  private within(
+    members: readonly number[],
+    reads: readonly Read[],
+    levels: readonly Level[],
+    room: number,
+  ): Placed[] | undefined {
+    const placed: Placed[] = [];
+    for (const { nodes, cyclic } of this.groups(reads, members)) {
+      const cycle = new Set(nodes.toSorted((a, b) => a - b));
+      const own = (): Read[] => reads.filter(({ from, to }) => cycle.has(from) && cycle.has(to));
+      const found = cyclic ? this.search([...cycle], own(), levels, room) : [{ member: nodes[0], levels }];
+      if (!found) return undefined;
+      placed.push(...found);
+    }
+    return placed;
   }
 
   /** How far, at most, `read` looks ahead in the direction `sign`. */
@@ -110,15 +137,22 @@ class OrderSearch {
   }
 
   /** Each choice of an unused axis for every member under which no read looks ahead without bound. */
-  private *chooseAxes(touching: readonly Read[][], levels: readonly Level[], sign: bigint): Generator<number[]> {
-    const axes = [-1];
-    while (axes.length > 0 && this.budget-- > 0) {
-      const member = axes.length - 1;
-      if (++axes[member] >= this.ranks[member]) axes.pop();
-      else if (levels.some((level) => level.axes[member] === axes[member])) continue;
-      else if (touching[member].some((read) => this.reach(read, axes, sign) === Infinity)) continue;
-      else if (axes.length === this.ranks.length) yield axes;
-      else axes.push(-1);
+  private *chooseAxes(
+    touching: ReadonlyMap<number, readonly Read[]>,
+    levels: readonly Level[],
+    sign: bigint,
+  ): Generator<number[]> {
+    const entries = [...touching];
+    const axes = this.ranks.map(() => -1);
+    for (let at = 0; at >= 0 && this.budget-- > 0; ) {
+      const [member, reads] = entries[at];
+      if (++axes[member] >= this.ranks[member]) {
+        axes[member] = -1;
+        at--;
+      } else if (levels.some((level) => level.axes[member] === axes[member])) continue;
+      else if (reads.some((read) => this.reach(read, axes, sign) === Infinity)) continue;
+      else if (at === entries.length - 1) yield axes;
+      else at++;
     }
   }
 
@@ -187,19 +221,23 @@ export function orderRecurrence(
     return undefined;
   };
 
-  for (let room = 1; room <= Math.min(...ranks); room++) {
-    const found = search.search(reads, [], room);
+  for (let room = 1; room <= Math.max(...ranks); room++) {
+    const found = search.search([...ranks.keys()], reads, [], room);
     if (!found) continue;
     const unguarded = reads.filter(({ isGuarded }) => !isGuarded);
     if (search.groups(unguarded).some(({ cyclic }) => cyclic)) {
       return refuse(unguarded, " with no first step. Guard the read, as in `h[t - 1] if t > 0 else 0`.");
     }
-    const [levels, order] = found;
+    const loops = [...new Set(found.flatMap(({ levels }) => levels))];
     return {
-      directions: levels.map(({ sign }) => (sign > 0n ? "up" : "down")),
-      members: order.map((member) => ({
+      directions: loops.map(({ sign }) => (sign > 0n ? "up" : "down")),
+      members: found.map(({ member, levels }) => ({
         name: members[member].name,
-        steps: levels.map(({ axes, offsets }) => ({ axis: axes[member], offset: offsets[member] })),
+        steps: levels.map((level) => ({
+          loop: loops.indexOf(level),
+          axis: level.axes[member],
+          offset: level.offsets[member],
+        })),
       })),
     };
   }

@@ -42,6 +42,8 @@ export interface WriteStatement extends Written {
 export interface CallStatement extends Written {
   readonly kind: "call";
   readonly results: readonly Name[];
+  /** What is given for the callee's inouts. */
+  readonly updated: readonly Name[];
   readonly call: CallSyntax;
   readonly callee: Spec;
   /** What is given for each tensor and param of the callee. */
@@ -204,15 +206,20 @@ class StatementSorter implements Statements {
     const updated: Name[] = [];
     for (const { name } of callee.tensors.filter(({ role }) => role === "inout")) {
       const arg = given.get(name) as Expression;
-      if (arg.kind !== "name" || this.declarations.tensors.get(arg.name)?.declared.role !== "inout") {
-        const cause = updatedName(arg) ? "Pass the inout without `new`." : "Pass a tensor declared under `inouts`.";
-        return this.refuse(arg.at, `\`${callee.name}\` updates \`${name}\` in place. ${cause}`);
+      const updates = `\`${callee.name}\` updates \`${name}\` in place`;
+      if (arg.kind !== "name") {
+        const cause = updatedName(arg) ? "Pass the inout without `new`." : "Pass a tensor by its bare name.";
+        return this.refuse(arg.at, `${updates}. ${cause}`);
       }
+      if (this.declarations.tensors.get(arg.name)?.declared.role === "input")
+        return this.refuse(arg.at, `${updates}, and \`${arg.name}\` is an input. Declare it under \`inouts\`.`);
+      if (updated.some((other) => other.name === arg.name))
+        return this.refuse(arg.at, `${updates}, so it needs a tensor that the call does not update already.`);
       updated.push(arg);
     }
-    const statement: CallStatement = { kind: "call", results, call, callee, given, ...written };
-    const claimed = [...results, ...updated].filter((name) => this.claim(name, statement));
-    if (claimed.length === results.length + updated.length) return this.calls.push(statement) > 0;
+    const statement: CallStatement = { kind: "call", results, updated, call, callee, given, ...written };
+    const claimed = results.filter((name) => this.claim(name, statement));
+    if (claimed.length === results.length) return this.calls.push(statement) > 0;
     for (const { name } of claimed) this.producers.delete(name);
     return false;
   }

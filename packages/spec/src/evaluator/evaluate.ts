@@ -5,10 +5,11 @@ import type { BoundCall } from "../call/shapes.ts";
 import { DTYPES } from "../dtype.ts";
 import { RunError } from "../errors.ts";
 import { components } from "../graph.ts";
-import type { Call, Operator, TensorDeclaration, Term } from "../operator.ts";
+import type { Call, Definition, Operator, TensorDeclaration, Term, Write } from "../operator.ts";
 import type { Spec } from "../spec.ts";
 import { allocateTensor, elementCount, rowMajorStrides, type Tensor, tensorFrom } from "../tensor.ts";
-import { clauseTerms, forEachTerm } from "../terms.ts";
+import { clauseTerms, forEachTerm, type TermOf } from "../terms.ts";
+import { inoutOf, outputOf, updatesOf } from "../updates.ts";
 import { Program } from "./program.ts";
 import { converter, copyValues, readValues, type Values, writeValues, zeros } from "./values.ts";
 
@@ -26,63 +27,100 @@ function isResult({ role }: TensorDeclaration): boolean {
   return role === "output" || role === "inout";
 }
 
-/** The call that gives each tensor its value, with the callee's name for that tensor. */
-function callResults(operator: Operator): Map<string, { call: Call; formal: string }> {
-  const results = new Map<string, { call: Call; formal: string }>();
-  for (const call of operator.calls) {
-    const outputs = call.callee.tensors.filter(({ role }) => role === "output");
-    for (const { name: formal, role } of call.callee.tensors.filter(isResult)) {
-      const name =
-        role === "inout"
-          ? call.tensors.get(formal)?.name
-          : call.results[outputs.findIndex((output) => output.name === formal)];
-      results.set(name as string, { call, formal });
-    }
-  }
-  return results;
+/** A declared tensor after its first `count` updates. */
+interface Version {
+  readonly tensor: TensorDeclaration;
+  readonly count: number;
+}
+
+/** What is computed in one go: a version, a call, or the undeclared definition of that name. */
+type Work = Version | Call | string;
+
+function readsOf(terms: readonly Term[]): TermOf<"read">[] {
+  const reads: TermOf<"read">[] = [];
+  for (const term of terms) forEachTerm(term, (part) => part.kind === "read" && reads.push(part));
+  return reads;
 }
 
 class Evaluation {
   private readonly operator: Operator;
-  private readonly fromCalls: ReturnType<typeof callResults>;
+  private readonly versions = new Map<string, Version[]>();
+  /** The call that gives each of its results. */
+  private readonly givers: ReadonlyMap<string, Call>;
   private readonly callees = new Map<Call, Map<string, Computed>>();
+  /** The latest version of each tensor. A read sees only the last, since it is ordered after that. */
+  private readonly computed = new Map<string, Computed>();
   private readonly final = new Map<string, Values>();
 
   constructor(
     private readonly bound: BoundCall,
     private readonly incoming: ReadonlyMap<string, Values>,
   ) {
-    this.operator = bound.operator;
-    this.fromCalls = callResults(bound.operator);
+    const { operator } = bound;
+    this.operator = operator;
+    this.givers = new Map(operator.calls.flatMap((call) => call.results.map((name) => [name, call])));
+    for (const tensor of operator.tensors.filter(({ role }) => role !== "input")) {
+      const length = updatesOf(operator, tensor.name).length + 1;
+      this.versions.set(
+        tensor.name,
+        Array.from({ length }, (_, count) => ({ tensor, count })),
+      );
+    }
   }
 
   /** Computes the results, and all that they need. */
   run(): Map<string, Computed> {
-    const { tensors, definitions, writes } = this.operator;
-    const roots = tensors.filter(isResult).map(({ name }) => name);
-    const order = components(roots, (name) => this.needs(name)).flatMap(({ nodes }) => nodes);
-    const declared = new Map(tensors.filter(({ role }) => role !== "input").map((tensor) => [tensor.name, tensor]));
-    const computed = order.flatMap((name) => declared.get(name) ?? []);
-    for (const { name, dtype } of computed) this.final.set(name, zeros(dtype, elementCount(this.bound.extents[name])));
+    const { tensors, definitions } = this.operator;
+    const roots = tensors.filter(isResult).flatMap(({ name }) => this.versions.get(name)?.at(-1) ?? []);
+    const order = components<Work>(roots, (work) => this.needs(work)).flatMap(({ nodes }) => nodes);
+    const versions = order.filter((work) => typeof work !== "string" && "tensor" in work);
+    for (const { name, dtype } of versions.filter(({ count }) => count === 0).map(({ tensor }) => tensor)) {
+      const [rounded, unrounded] = [0, 0].map(() => zeros(dtype, elementCount(this.bound.extents[name])));
+      this.final.set(name, rounded);
+      this.computed.set(name, { rounded, unrounded });
+    }
 
     const program = new Program(this.bound, { incoming: this.incoming, final: this.final });
-    for (const definition of order.flatMap((name) => definitions.get(name) ?? [])) program.addDefinition(definition);
-    for (const write of writes.filter(({ target }) => this.final.has(target))) program.addWrite(write);
+    for (const work of order) {
+      const statement = typeof work === "string" ? definitions.get(work) : "tensor" in work && this.statementOf(work);
+      if (statement && "mode" in statement) program.addWrite(statement);
+      else if (statement && "value" in statement) program.addDefinition(statement);
+    }
     const steps = program.compile();
-    return new Map(computed.map((tensor) => [tensor.name, this.compute(tensor, steps)]));
+    for (const version of versions) this.compute(version, steps);
+    return this.computed;
   }
 
-  /** The names whose final values go into that of `name`. */
-  private needs(name: string): string[] {
-    const { definitions, writes } = this.operator;
-    const reads = [...(this.fromCalls.get(name)?.call.tensors.values() ?? [])];
-    const terms: (Term | undefined)[] = writes
-      .filter(({ target }) => target === name)
-      .flatMap(({ clauses, indices, value }) => [...clauseTerms(clauses), ...indices, value]);
-    for (const term of [definitions.get(name)?.value, ...terms]) {
-      if (term) forEachTerm(term, (part) => part.kind === "read" && reads.push(part));
+  private statementOf({ tensor: { name }, count }: Version): Definition | Write | Call | undefined {
+    if (count > 0) return updatesOf(this.operator, name)[count - 1];
+    return this.operator.definitions.get(name) ?? this.givers.get(name);
+  }
+
+  /** Within the recurrence of `reader`, a member is read before any update. */
+  private sourcesOf(reads: readonly { name: string; updated: boolean }[], reader?: string): Work[] {
+    const members = this.operator.recurrences.find((each) => each.members.some(({ name }) => name === reader))?.members;
+    return reads
+      .filter(({ name, updated }) => updated || !this.incoming.has(name))
+      .map(({ name }) => this.versions.get(name)?.at(members?.some((each) => each.name === name) ? 0 : -1) ?? name);
+  }
+
+  private needs(work: Work): Work[] {
+    if (typeof work === "string") {
+      const definition = this.operator.definitions.get(work);
+      return definition ? this.sourcesOf(readsOf([definition.value]), work) : [];
     }
-    return reads.filter((read) => read.updated || !this.incoming.has(read.name)).map((read) => read.name);
+    if ("callee" in work) {
+      return work.callee.tensors.flatMap(({ name: formal, role }) => {
+        const given = work.tensors.get(formal);
+        if (!given || role !== "inout") return this.sourcesOf(given ? [given] : []);
+        return (this.versions.get(given.name) as Version[])[updatesOf(this.operator, given.name).indexOf(work)];
+      });
+    }
+    const statement = this.statementOf(work);
+    if (statement && "callee" in statement) return [statement];
+    if (!statement || !("mode" in statement)) return this.needs(work.tensor.name);
+    const reads = readsOf([...clauseTerms(statement.clauses), ...statement.indices, statement.value]);
+    return [(this.versions.get(work.tensor.name) as Version[])[work.count - 1], ...this.sourcesOf(reads)];
   }
 
   private callee(call: Call): Map<string, Computed> {
@@ -90,7 +128,8 @@ class Evaluation {
     if (known) return known;
     const incoming = new Map<string, Values>();
     for (const [formal, { name, updated }] of call.tensors) {
-      const values = (updated ? undefined : this.incoming.get(name)) ?? this.final.get(name);
+      const isLatest = updated || inoutOf(call, name)?.name === formal;
+      const values = (isLatest ? undefined : this.incoming.get(name)) ?? this.final.get(name);
       incoming.set(formal, values ?? this.constantInput(name));
     }
     const results = new Evaluation(this.bound.calls[this.operator.calls.indexOf(call)], incoming).run();
@@ -108,26 +147,27 @@ class Evaluation {
     });
   }
 
-  private compute({ name, dtype }: TensorDeclaration, steps: ReturnType<Program["compile"]>): Computed {
-    const rounded = this.final.get(name) as Values;
-    const unrounded = zeros(dtype, rounded.length);
-    const round = converter(DTYPES[dtype].widened, dtype);
+  private compute(version: Version, steps: ReturnType<Program["compile"]>): void {
+    const { name, dtype } = version.tensor;
+    const { rounded, unrounded } = this.computed.get(name) as Computed;
+    const statement = this.statementOf(version);
+    const addsToBools = statement && "mode" in statement && statement.mode === "add" && dtype === "bool";
     try {
-      const definition = this.operator.definitions.get(name);
-      const source = this.fromCalls.get(name);
-      const start = source ? this.callee(source.call).get(source.formal)?.unrounded : this.incoming.get(name);
-      if (definition) steps.get(definition)?.(unrounded);
-      else if (start) copyValues(start, unrounded);
-      for (const write of this.operator.writes.filter(({ target }) => target === name)) {
-        if (write.mode === "add") copyValues(unrounded, unrounded, round);
-        steps.get(write)?.(unrounded);
+      if (!statement) copyValues(this.incoming.get(name) ?? rounded, unrounded);
+      else if ("callee" in statement) {
+        const formal = (version.count === 0 ? outputOf : inoutOf)(statement, name) as TensorDeclaration;
+        copyValues((this.callee(statement).get(formal.name) as Computed).unrounded, unrounded);
+      } else {
+        if ("mode" in statement && statement.mode === "add")
+          copyValues(rounded, unrounded, addsToBools ? Number : undefined);
+        steps.get(statement)?.(unrounded);
+        if (addsToBools) copyValues(unrounded, unrounded, converter("i64", "bool"));
       }
     } catch (error) {
       const isNamed = !(error instanceof RunError) || error.message.includes(`\`${name}\``);
       throw isNamed ? error : new RunError(`${error.message} This was needed for \`${name}\`.`);
     }
-    copyValues(unrounded, rounded, round);
-    return { rounded, unrounded };
+    copyValues(unrounded, rounded, converter(DTYPES[dtype].widened, dtype));
   }
 }
 

@@ -1,8 +1,8 @@
 """Runs launches on the CPU, in Triton's interpreter.
 
 While a kernel runs, the interpreter is mended where it differs from a GPU: it rounds `bf16` and 8-bit floats
-wrongly, multiplies `bf16` as integers, drops assertions and has no `libdevice`. Its reductions and scans, which
-take one element at a time, are replaced by ones that take whole slices.
+wrongly, multiplies `bf16` as integers, gives a comparison the type of its operands, drops assertions and has no
+`libdevice`. Its reductions and scans, which take one element at a time, are replaced by ones that take whole slices.
 """
 
 from collections.abc import Callable, Iterator
@@ -51,6 +51,11 @@ def _tensor(data: Array, dtype: Any) -> Any:
 
 def _convert(source: Any, target: Any, *_rounding: object) -> Any:
     return _handle(_numbers(source), target.scalar)
+
+
+def _binary(left: Any, right: Any, function: Callable[..., Any]) -> Any:
+    result = type(builder).binary_op(builder, left, right, function)
+    return Handle(result.data, tl.int1) if result.data.dtype == np.bool_ else result
 
 
 def _dot(left: Any, right: Any, total: Any, *_precision: object) -> Any:
@@ -122,6 +127,7 @@ def _mended() -> Iterator[None]:
         (interpreter.ScanOps, "generic_scan", _scan),
         (builder, "cast_impl", _convert),
         (builder, "create_fp_to_fp", _convert),
+        (builder, "binary_op", _binary),
         (builder, "create_dot", _dot),
         (tl, "range", _range),
         (tl, "device_assert", _assert),
