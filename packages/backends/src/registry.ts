@@ -6,6 +6,7 @@ import type { Provider } from "./provider.ts";
 const IMPORTS = new Map<string, () => Promise<Provider>>([
   ["c", async () => (await import("./c/index.ts")).cProvider],
   ["triton", async () => (await import("./triton/index.ts")).tritonProvider],
+  ["mojo", async () => (await import("./mojo/index.ts")).mojoProvider],
 ]);
 
 const loaded = new Set<Provider>();

@@ -1,6 +1,6 @@
 /** The forms of the vector layer, and which one a target takes. */
 
-import type { CpuTarget, Target } from "@einkorn/compiler";
+import { type CpuTarget, namedTarget, type Target } from "@einkorn/compiler";
 import { EinkornError } from "@einkorn/spec";
 import { type Machine, machineOf } from "../cpu/index.ts";
 
@@ -45,4 +45,10 @@ export function platformOf(target: Target): Platform {
     vectorBytes <= target.vectorBytes && features.every((feature) => target.features.includes(feature));
   const instructions = BEST_FIRST.find(isOffered) ?? PORTABLE;
   return { target, instructions, machine: machineOf({ ...target, vectorBytes: instructions.vectorBytes }) };
+}
+
+/** For a host with no kernels of its own. It still refuses a processor that lacks what is `needed`. */
+export function plainPlatform(needed: InstructionSet = PORTABLE): Platform {
+  const { features, supported } = needed;
+  return { ...platformOf(namedTarget("portable")), instructions: { ...PORTABLE, features, supported } };
 }

@@ -51,7 +51,7 @@ export function declaration({ type, name }: Name): string {
   return `${cType(type)}${type.startsWith("*") ? "" : " "}${name}`;
 }
 
-const snake = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+export const snake = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 /** `bool` is a macro, which the vector layer's own macros would expand. */
 const suffixOf = (dtype: DType): string => (dtype === "bool" ? "boolean" : dtype);
 const isBits = (dtype: DType): boolean => DTYPES[dtype].kind === "float" && DTYPES[dtype].bytes < 4;
