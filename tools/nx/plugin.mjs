@@ -10,7 +10,7 @@ const CLI = "node dist/cli.js";
 const SOURCES = [
   "{workspaceRoot}/targets/*",
   "{workspaceRoot}/packages/*/{src,scripts,schema}/**/*",
-  "{workspaceRoot}/tools/{cli,repo}/src/**/*",
+  "{workspaceRoot}/tools/{cli,mcp,repo}/src/**/*",
   "{workspaceRoot}/package-lock.json",
 ];
 
@@ -56,6 +56,7 @@ function projectsOf(files, workspaceRoot) {
   return Object.fromEntries([
     ...layers.map((name, index) => codeProject(`packages/${name}`, layers.slice(0, index))),
     codeProject("tools/cli", layers, { bundle }),
+    codeProject("tools/mcp", layers),
     codeProject("tools/repo", layers),
     ["operators", { name: "operators", implicitDependencies: ["cli"], targets }],
   ]);

@@ -1,17 +1,8 @@
 /** The safetensors format: the length of a JSON header in 8 bytes, that header, then row-major data. */
 
-import { type FileHandle, open } from "node:fs/promises";
-import {
-  allocateTensor,
-  cloneTensor,
-  DTYPES,
-  type DType,
-  EinkornError,
-  elementCount,
-  isRowMajor,
-  type Tensor,
-} from "@einkorn/spec";
-import { attempt, replaceFile } from "./files.ts";
+import type { FileHandle } from "node:fs/promises";
+import { allocateTensor, DTYPES, type DType, elementCount, type Tensor } from "@einkorn/spec";
+import { chunksOf, type Refuse, readBytes, readData, readTensorFile, writeTensorFile } from "./tensor-bytes.ts";
 
 const FORMAT_NAMES: Readonly<Record<DType, string>> = {
   bool: "BOOL",
@@ -32,7 +23,6 @@ const FORMAT_NAMES: Readonly<Record<DType, string>> = {
 };
 const LENGTH_BYTES = 8;
 const HEADER_LIMIT = 100_000_000;
-const CHUNK_BYTES = 2 ** 30;
 
 interface Entry {
   readonly dtype: DType;
@@ -40,24 +30,12 @@ interface Entry {
   readonly start: number;
 }
 
-type Refuse = (cause: string) => never;
-
 function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function isCounts(value: unknown): value is number[] {
   return Array.isArray(value) && value.every((count) => Number.isSafeInteger(count) && count >= 0);
-}
-
-/** The bytes of a row-major tensor, in pieces that one system call takes. */
-function chunksOf({ data, dtype, offset, shape }: Tensor): Uint8Array[] {
-  const start = data.byteOffset + offset * DTYPES[dtype].bytes;
-  const length = elementCount(shape) * DTYPES[dtype].bytes;
-  return Array.from({ length: Math.ceil(length / CHUNK_BYTES) }, (_, index) => {
-    const done = index * CHUNK_BYTES;
-    return new Uint8Array(data.buffer, start + done, Math.min(CHUNK_BYTES, length - done));
-  });
 }
 
 function parseEntry(name: string, entry: unknown, dataBytes: number, refuse: Refuse): Entry {
@@ -88,18 +66,11 @@ function parseHeader(text: string, refuse: Refuse): Record<string, unknown> {
 }
 
 async function readTensors(file: FileHandle, refuse: Refuse): Promise<Record<string, Tensor>> {
-  const fill = async (bytes: Uint8Array, position: number): Promise<void> => {
-    const { bytesRead } = await file.read(bytes, 0, bytes.length, position);
-    if (bytesRead < bytes.length) refuse("it is too short");
-  };
   const { size } = await file.stat();
-  const prefix = Buffer.alloc(LENGTH_BYTES);
-  await fill(prefix, 0);
-  const headerBytes = Number(prefix.readBigUInt64LE());
+  const headerBytes = Number((await readBytes(file, 0, LENGTH_BYTES, refuse)).readBigUInt64LE());
   const dataStart = LENGTH_BYTES + headerBytes;
   if (headerBytes > HEADER_LIMIT || dataStart > size) refuse("it does not start with the length of a header");
-  const header = Buffer.alloc(headerBytes);
-  await fill(header, LENGTH_BYTES);
+  const header = await readBytes(file, LENGTH_BYTES, headerBytes, refuse);
 
   const tensors = new Map<string, Tensor>();
   let unclaimed = size - dataStart;
@@ -109,30 +80,14 @@ async function readTensors(file: FileHandle, refuse: Refuse): Promise<Record<str
     unclaimed -= elementCount(shape) * DTYPES[dtype].bytes;
     if (unclaimed < 0) refuse("its tensors overlap");
     const tensor = allocateTensor(dtype, shape);
-    for (const [index, chunk] of chunksOf(tensor).entries()) await fill(chunk, dataStart + start + index * CHUNK_BYTES);
+    await readData(file, dataStart + start, tensor, refuse);
     tensors.set(name, tensor);
   }
   return Object.fromEntries(tensors);
 }
 
 export function readSafetensors(path: string): Promise<Record<string, Tensor>> {
-  const refuse: Refuse = (cause) => {
-    throw new EinkornError(
-      `${path} is not a usable safetensors file: ${cause}. Save it with safetensors.torch.save_file or writeSafetensors.`,
-    );
-  };
-  return attempt(`read ${path}`, "Name a safetensors file.", async () => {
-    const file = await open(path);
-    try {
-      return await readTensors(file, refuse);
-    } finally {
-      await file.close();
-    }
-  });
-}
-
-function rowMajor(tensor: Tensor): Tensor {
-  return isRowMajor(tensor) ? tensor : cloneTensor(tensor);
+  return readTensorFile(path, "safetensors", "safetensors.torch.save_file or writeSafetensors", readTensors);
 }
 
 /** The file is replaced in one step, so a failure leaves what was there. */
@@ -152,6 +107,5 @@ export function writeSafetensors(path: string, tensors: Readonly<Record<string, 
   const head = Buffer.alloc(LENGTH_BYTES + headerBytes, " ");
   head.writeBigUInt64LE(BigInt(headerBytes));
   head.write(json, LENGTH_BYTES);
-  const chunks = [head, ...named.flatMap(([, tensor]) => chunksOf(rowMajor(tensor)))];
-  return attempt(`write ${path}`, "Name a file in a folder that you can write.", () => replaceFile(path, chunks));
+  return writeTensorFile(path, [head, ...named.flatMap(([, tensor]) => chunksOf(tensor))]);
 }

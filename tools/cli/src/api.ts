@@ -14,8 +14,10 @@ export {
   closeProviders,
   compile,
   openBuilt,
+  readNpy,
   readSafetensors,
   tensorView,
+  writeNpy,
   writeSafetensors,
 } from "@einkorn/runtime";
 export {

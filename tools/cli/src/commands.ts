@@ -8,6 +8,7 @@ interface CommandModule {
 }
 
 export const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<CommandModule>])[] = [
+  ["new", "write a working spec to start from", () => import("./commands/new.ts")],
   ["check", "validate specs, and report every fault with its place", () => import("./commands/check.ts")],
   ["verify", "compare with the reference on awkward sizes, strides and types", () => import("./commands/verify.ts")],
   ["bench", "verify, then time, and write results.json and report.html", () => import("./commands/bench.ts")],
@@ -19,4 +20,5 @@ export const COMMANDS: readonly (readonly [name: string, summary: string, load: 
   ["doctor", "say which providers can run here, and how to mend the others", () => import("./commands/doctor.ts")],
   ["setup", "install what a provider needs, in a private folder", () => import("./commands/setup.ts")],
   ["cache", "show or clear the cache of built kernels", () => import("./commands/cache.ts")],
+  ["mcp", "serve the manual and these commands to an agent", () => import("./commands/mcp.ts")],
 ];

@@ -1,11 +1,9 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { hasPython } from "@einkorn/backends";
 import { readSafetensors, writeSafetensors } from "@einkorn/runtime";
-import { installPath, tensorFrom, tensorValues } from "@einkorn/spec";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { tensorFrom, tensorValues } from "@einkorn/spec";
+import { beforeAll, describe, expect, test } from "vitest";
+import { bundledCli } from "./bundle.ts";
 
 const SCALE = `name: scale
 summary: Scales <b>each</b> value.
@@ -28,39 +26,16 @@ reference: |
       return by * (x.flip(0) if flip else x)
 `;
 
-const home = mkdtempSync(join(tmpdir(), "einkorn-cli-"));
-const bundle = installPath("build", `cli-test-${process.pid}`);
-const at = (path: string) => join(home, path);
+const { at, einkorn, einkornJson } = bundledCli();
 const RUN = ["run", "scale.yaml", "--inputs", "in.safetensors", "--outputs", "out.safetensors"];
 
-/** Runs the bundle from a folder outside the checkout. */
-function einkorn(words: string[], env: Record<string, string> = {}, cli = join(bundle, "cli.js")) {
-  const run = spawnSync(process.execPath, [cli, ...words], {
-    cwd: home,
-    encoding: "utf8",
-    env: { ...process.env, ...env },
-  });
-  expect(run.stderr + run.stdout).not.toMatch(/^\s+at .*:\d+|Internal error/m);
-  return run;
-}
-
-function einkornJson(...words: string[]) {
-  const { stdout, status } = einkorn([...words, "--json"]);
-  return { status, ...JSON.parse(stdout) };
-}
-
 beforeAll(async () => {
-  execFileSync(installPath("node_modules/.bin/tsx"), [installPath("tools/repo/src/bundle.ts"), bundle]);
   writeFileSync(at("scale.yaml"), SCALE);
   mkdirSync(at("faulty"));
   writeFileSync(at("faulty/a.yaml"), SCALE.replace("by * x[", "bye * x["));
   writeFileSync(at("faulty/b.yaml"), "name: [");
   await writeSafetensors(at("in.safetensors"), { x: tensorFrom("f32", [3], [1, 2, 3]) });
   await writeSafetensors(at("doubles.safetensors"), { x: tensorFrom("f64", [1], [1]) });
-});
-
-afterAll(() => {
-  for (const folder of [home, bundle]) rmSync(folder, { recursive: true, force: true });
 });
 
 test("--help names every command", () => {
@@ -113,8 +88,8 @@ test("usage errors are JSON too", () => {
 test.each([
   [["build", "scale.yaml", "--out", "scale.yaml/out"], {}, "Cannot write to"],
   [["bench", "scale.yaml", "--out", "scale.yaml"], {}, "Cannot write to"],
-  [[...RUN, "--inputs", "scale.yaml"], {}, "not a usable safetensors file"],
-  [[...RUN, "--inputs", "doubles.safetensors"], {}, "f64"],
+  [RUN.with(3, "scale.yaml"), {}, "not a usable safetensors file"],
+  [RUN.with(3, "doubles.safetensors"), {}, "f64"],
   [["build", "scale.yaml", "--out", "o"], { CC: "no-such-compiler" }, "no-such-compiler"],
   [["verify", "scale.yaml", "--provider", "triton"], { EINKORN_PYTHON: "no-such-python" }, "einkorn setup triton"],
   [["verify", "scale.yaml", "--torch"], { EINKORN_PYTHON: "no-such-python" }, "einkorn setup triton"],
@@ -176,27 +151,4 @@ describe("a spec's Python", () => {
     writeFileSync(at("other.yaml"), SCALE.replace("return by *", "return by +"));
     expect(einkornJson("verify", "other.yaml", "--torch", "--quick")).toMatchObject({ status: 1, ok: false });
   });
-});
-
-test("the shipped files alone, with no node_modules, build for triton", () => {
-  const packed = JSON.parse(
-    execFileSync("npm", ["pack", "--dry-run", "--json", "--ignore-scripts"], {
-      cwd: installPath(),
-      encoding: "utf8",
-      stdio: "pipe",
-    }),
-  );
-  const copy = at("shipped");
-  for (const { path } of packed[0].files) if (!path.startsWith("dist/")) cpSync(installPath(path), join(copy, path));
-  cpSync(bundle, join(copy, "dist"), { recursive: true });
-  expect(einkorn(["build", "softmax", "-p", "triton", "-o", "alone"], {}, join(copy, "dist/cli.js")).status).toBe(0);
-});
-
-test("the examples of docs/node.md print what their comments say", () => {
-  const examples = [...readFileSync(installPath("docs/node.md"), "utf8").matchAll(/```js\n(.*?)```/gs)];
-  expect(examples.length).toBeGreaterThan(0);
-  for (const [, code] of examples) {
-    writeFileSync(at("example.mjs"), code.replace('"einkorn"', JSON.stringify(join(bundle, "index.js"))));
-    expect(einkorn([], {}, at("example.mjs")).stdout.trim()).toBe(/\/\/ (.*)\n$/.exec(code)?.[1]);
-  }
 });

@@ -7,11 +7,13 @@ import { withProgress } from "../progress.ts";
 import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
 import { count } from "../text.ts";
 import { RUNS_PYTHON, reporting, SPEC, wholeNumber } from "../usage.ts";
+import { rerunOnSave } from "../watch.ts";
 
 interface VerifyFlags extends ProviderFlags {
   readonly torch?: boolean;
   readonly quick?: boolean;
   readonly seed?: number;
+  readonly watch?: boolean;
 }
 
 function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
@@ -51,5 +53,10 @@ export function declare(command: Command): void {
     .option("--torch", `also compare with the spec's PyTorch reference. ${RUNS_PYTHON}`)
     .option("--quick", "try fewer cases")
     .option("--seed <number>", "draw other sizes and inputs", wholeNumber)
-    .action(reporting(verify));
+    .option("--watch", "verify again whenever a spec is saved")
+    .action(
+      reporting((names: string[], flags: VerifyFlags) =>
+        flags.watch ? rerunOnSave(names, () => verify(names, flags)) : verify(names, flags),
+      ),
+    );
 }
