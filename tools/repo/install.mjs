@@ -2,7 +2,11 @@
 
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 
-const installed = existsSync(new URL("../../node_modules/.bin/tsx", import.meta.url));
-const words = installed ? ["run", "--silent", "build"] : ["ci", "--include=dev"];
-process.exitCode = spawnSync("npm", words, { stdio: "inherit" }).status ?? 1;
+const root = fileURLToPath(new URL("../..", import.meta.url));
+// This also runs inside a user's `npm install PATH` or `npm pack`, whose settings must not reach it.
+const INSTALL = ["ci", "--include=dev", `--prefix=${root}`, "--global=false", "--dry-run=false", "--json=false"];
+const words = existsSync(join(root, "node_modules/.bin/tsx")) ? ["run", "--silent", "build"] : INSTALL;
+process.exitCode = spawnSync("npm", words, { cwd: root, stdio: ["ignore", 2, 2] }).status ?? 1;

@@ -1,10 +1,11 @@
 /** Generates sources, then bundles the CLI and the API into `dist/`, or into the folder that is named. */
 
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 const outdir = resolve(root, process.argv[2] ?? "dist");
@@ -40,6 +41,9 @@ const { metafile } = await build({
   },
   logLevel: "warning",
 });
+
+const inputs = Object.keys(metafile.inputs).map((path) => resolve(root, path));
+writeFileSync(join(outdir, "bundled-licences.txt"), licencesOf(inputs));
 
 const written = new Set(Object.keys(metafile.outputs).map((path) => resolve(root, path)));
 const chunks = join(outdir, "chunks");
