@@ -64,6 +64,8 @@ export interface Health {
 export interface Provider {
   readonly name: string;
   readonly defaultTarget: string;
+  /** Whether builds that are asked for at one time cost much less than one after another. */
+  readonly buildsTogether?: boolean;
   /** Standalone source. It needs no toolchain and no device. */
   print(units: readonly Unit[], options: PrintOptions): Files;
   /** The file of `print` that holds an operator's kernels, for people to read. */

@@ -6,6 +6,7 @@ export * from "./compile.ts";
 export { attempt, makeFolder, replaceFile } from "./files.ts";
 export { openBuilt } from "./node-module/open.ts";
 export * from "./npy.ts";
+export * from "./preload.ts";
 export * from "./request.ts";
 export * from "./safetensors.ts";
 export * from "./tensor-view.ts";

@@ -3,12 +3,16 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { EinkornError } from "@einkorn/spec";
+import pLimit from "p-limit";
 import { cProvider } from "../c/index.ts";
 import { buildFolder, inTemporaryFolder } from "../c/toolchain.ts";
 import type { Health, PrintOptions, Provider, Unit } from "../provider.ts";
 import { compileKernels } from "./batches.ts";
 import { buildWords, hostPlatform, operatorPath, printFiles, SOURCES } from "./files.ts";
 import { findMojo, setupMojo } from "./toolchain.ts";
+
+/** A batch ends many builds at once, and each runs the C compiler on every core. */
+const inTurn = pLimit(2);
 
 async function build(folder: string, units: readonly Unit[], { target, python }: PrintOptions): Promise<void> {
   const words = buildWords(target);
@@ -22,11 +26,13 @@ async function build(folder: string, units: readonly Unit[], { target, python }:
     .filter((source) => /^@export/m.test(source))
     .map((source) => ({ folder, words, key, source }));
   const objects = [...new Set(await Promise.all(requests.map(compileKernels)))];
-  await inTemporaryFolder(async (scratch) => {
-    const paths = objects.map((_, at) => join(scratch, `${at}.o`));
-    await Promise.all(objects.map((object, at) => writeFile(paths[at], object)));
-    await buildFolder(folder, hostPlatform(target), python, paths);
-  });
+  await inTurn(() =>
+    inTemporaryFolder(async (scratch) => {
+      const paths = objects.map((_, at) => join(scratch, `${at}.o`));
+      await Promise.all(objects.map((object, at) => writeFile(paths[at], object)));
+      await buildFolder(folder, hostPlatform(target), python, paths);
+    }),
+  );
 }
 
 async function doctor(): Promise<Health> {
@@ -42,6 +48,7 @@ async function doctor(): Promise<Health> {
 export const mojoProvider: Provider = {
   ...cProvider,
   name: "mojo",
+  buildsTogether: true,
   print: printFiles,
   kernelFile: ({ spec }) => operatorPath(spec),
   build,

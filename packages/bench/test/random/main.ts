@@ -5,8 +5,10 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { targetNames } from "@einkorn/compiler";
-import { closeProviders } from "@einkorn/runtime";
+import { closeProviders, preload } from "@einkorn/runtime";
+import { parseSpec } from "@einkorn/spec";
 import { interpretedTrial } from "./interpreted.ts";
+import { randomSpec } from "./statements.ts";
 import { describeFailure, providerTrial } from "./trial.ts";
 
 const USAGE = "Usage: npm run test:random -- PROVIDER_OR_TARGET FIRST_SEED COUNT [--jobs N] [--seconds S]";
@@ -30,6 +32,12 @@ function serve(): void {
 }
 
 async function direct(): Promise<void> {
+  const all = Array.from({ length: count }, (_, at) => first + at);
+  if (where === "mojo")
+    await preload(
+      all.map((seed) => parseSpec(String(randomSpec(seed)))),
+      { provider: where },
+    );
   const outcomes = new Map<number, string>();
   const deadline = AbortSignal.timeout(1000 * seconds);
   let next = first;

@@ -1,5 +1,5 @@
 import { describeVerification, type Runner, Torch, type Verification, verify as verifySpec } from "@einkorn/bench";
-import { compile, REFERENCE_PROVIDER, requireHealthy, resolveProvider } from "@einkorn/runtime";
+import { compile, preload, REFERENCE_PROVIDER, requireHealthy, resolveProvider } from "@einkorn/runtime";
 import type { Command } from "commander";
 import { specsNamed } from "../arguments.ts";
 import type { Outcome } from "../outcome.ts";
@@ -24,6 +24,8 @@ function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
     const torch = flags.torch ? await Torch.open("cpu") : undefined;
     const verifications: Verification[] = [];
     await withProgress(async (show) => {
+      show(0, "Building");
+      await preload(specs, flags);
       for (const spec of specs) {
         show(verifications.length / specs.length, `Verifying ${spec.name}`);
         const compiled = compile(spec, flags);
