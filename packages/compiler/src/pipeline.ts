@@ -5,12 +5,14 @@ import { type Equation, exprsOf, verifyEquations } from "./equations/equation.ts
 import { inline } from "./equations/inline.ts";
 import { printEquations } from "./equations/print.ts";
 import { bindSignature, type Signature } from "./equations/signature.ts";
-import { isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
+import { bool, isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
 import { chunkRecurrences } from "./passes/chunk-recurrences.ts";
 import { dropUnused } from "./passes/drop-unused.ts";
 import { factorSums } from "./passes/factor-sums.ts";
 import { fillGaps } from "./passes/fill-gaps.ts";
 import { gatherScatters } from "./passes/gather-scatters.ts";
+import { mergeAxes } from "./passes/merge-axes.ts";
+import { orderWindows } from "./passes/order-windows.ts";
 import type { Pass, PassContext } from "./passes/pass.ts";
 import { rescaleSums } from "./passes/rescale-sums.ts";
 import { runningReductions } from "./passes/running-reductions.ts";
@@ -36,6 +38,7 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "store-orders", pass: storeOrders, needed: true },
   { name: "fill-gaps", pass: fillGaps },
   { name: "split-domains", pass: splitDomains },
+  { name: "order-windows", pass: orderWindows },
   { name: "factor-sums", pass: factorSums },
   { name: "rescale-sums", pass: rescaleSums },
   { name: "split-reductions", pass: (equations, context) => factorSums(splitReductions(equations, context), context) },
@@ -79,6 +82,22 @@ interface Derived {
   readonly equations: Equation[];
 }
 
+function runPasses(
+  inlined: Equation[],
+  context: PassContext,
+  options: CompileOptions,
+): Omit<Derived, "signature" | "binding"> {
+  let equations = inlined;
+  const stages = new Map([["inline", equations]]);
+  for (const { name, pass, needed } of PASSES) {
+    if (!needed && options.passes?.includes(name) === false) continue;
+    equations = pass(equations, context);
+    verifyEquations(equations);
+    stages.set(name, equations);
+  }
+  return { stages, equations };
+}
+
 /** The operator's equations, through the equation passes. */
 export function deriveEquations(
   operator: Operator,
@@ -87,19 +106,12 @@ export function deriveEquations(
   options: CompileOptions,
 ): Derived {
   const [signature, binding] = host.capture(() => bindSignature(operator, host));
-  let equations = inline(signature, {
+  const equations = inline(signature, {
     unfused: options.unfused ?? false,
     symbolFor: (size) => host.openSymbolFor(size),
   });
-  const stages = new Map([["inline", equations]]);
   markDivisors(equations, host);
-  for (const { name, pass, needed } of PASSES) {
-    if (!needed && options.passes?.includes(name) === false) continue;
-    equations = pass(equations, context);
-    verifyEquations(equations);
-    stages.set(name, equations);
-  }
-  return { signature, binding, stages, equations };
+  return { signature, binding, ...runPasses(equations, context, options) };
 }
 
 export function compile(operator: Operator, target: Target, options: CompileOptions = {}): Compilation {
@@ -112,16 +124,24 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
     if (target.kind === "scratchpad") throw new EinkornError(`No provider writes kernels for ${target.name}.`);
     const usual = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
     const policy = options.policy?.(usual) ?? usual;
-    const [, steps] = host.capture(() =>
-      scheduleEquations(equations, {
+    const schedule = (list: readonly Equation[]): void =>
+      scheduleEquations(list, {
         ...context,
         host,
         policy,
         partCounts: new Set(),
         nests: !options.unfused,
         schedule: scheduleEquations,
-      }),
-    );
+      });
+    const [, steps] = host.capture(() => {
+      const inlined = dropUnused(derived.stages.get("inline") ?? [], context);
+      const merged = options.unfused || options.passes ? undefined : mergeAxes(inlined, host, context);
+      const flat = (): void => {
+        merged?.place();
+        schedule(runPasses(merged?.equations ?? [], context, options).equations);
+      };
+      host.branch(merged?.possible ?? bool(false), flat, () => schedule(equations));
+    });
 
     const plan: Plan = {
       operator,

@@ -26,6 +26,7 @@ import {
   type Sort,
   type Weight,
 } from "./node.ts";
+import { loadsAlong, windowEdges } from "./windows.ts";
 
 /** An application with new arguments, simplified again. */
 export function reapply(expr: Pick<Application, "op" | "type" | "dtype">, args: readonly Expr[]): Expr {
@@ -117,7 +118,11 @@ export function reduce(op: Combiner, index: Index, filter: Expr, body: Expr, wei
     return select(and(...outside), reduce(op, index, inside, body, weight), identity);
   }
   if (op === "any" && isOp(filter, "or")) return reduce(op, index, bool(true), filter);
-  const { lo, hi, rest } = solve(filter, index);
+  // The edges of a window stay a filter, so that its range is the same on all lanes.
+  const edges = op === "any" || isConstant(filter, true) ? [] : windowEdges(filter, index, loadsAlong(index, body));
+  const bounding = edges.length === 0 ? filter : and(...conjuncts(filter).filter((term) => !edges.includes(term)));
+  const { lo, hi, ...solved } = solve(bounding, index);
+  const rest = edges.length === 0 ? solved.rest : and(solved.rest, ...edges);
   if (isConstant(lt(lo, hi), false)) return identity;
   if (lo !== index.lo || hi !== index.hi) {
     const bounded = rebind(index, lo, hi, [rest, body, ...(weight ? [weight.score] : [])]);

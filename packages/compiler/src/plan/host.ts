@@ -147,6 +147,20 @@ export class Host {
     this.buffers.set(tensor, buffer);
   }
 
+  /** The stride, in elements, of an argument's axis. */
+  strideOf(tensor: Tensor, axis: number): Expr {
+    const buffer = this.buffer(tensor);
+    return this.input(`${buffer.name}_step${axis}`, "i64", { kind: "stride", type: "i64", axes: [], buffer, axis });
+  }
+
+  /** Says that a tensor is the memory of another, under other strides. */
+  view(tensor: Tensor, source: Tensor, strides: readonly Expr[]): void {
+    const name = this.names.fresh(`${source.name}_flat`);
+    const buffer: Buffer = { name, role: "view", dtype: tensor.dtype, shape: this.shapeOf(name, tensor.shape) };
+    this.add({ kind: "view", buffer, source: this.buffer(source), strides: strides.map((each) => this.value(each)) });
+    this.place(tensor, buffer);
+  }
+
   shapeOf(name: string, shape: readonly Expr[]): Value[] {
     return shape.map((size, axis) => hostValue(this.define(`${name}_size${axis}`, size, 0)));
   }

@@ -4,6 +4,7 @@ import { assignsOf, type Equation, exprsOf, loadsOf } from "../equations/equatio
 import type { Expr, Index } from "../expr/node.ts";
 import { polynomialOf } from "../expr/polynomial.ts";
 import { namedIndices, occurrencesOf } from "../expr/structure.ts";
+import { isWindow } from "../expr/windows.ts";
 
 const MOST_AXES = 3;
 
@@ -81,14 +82,7 @@ export function chooseTileAxes(
   // An index that slides a window along an index of the domain is better looped over.
   const slides = (index: Index): boolean =>
     !domain.includes(index) &&
-    accesses.flat().some((subscript) => {
-      const steps = polynomialOf(subscript).filter(
-        ({ coefficient, atoms }) => atoms.length === 1 && (coefficient === 1n || coefficient === -1n),
-      );
-      return (
-        steps.some(({ atoms }) => atoms[0] === index) && steps.some(({ atoms }) => domain.includes(atoms[0] as Index))
-      );
-    });
+    accesses.flat().some((at) => isWindow(index, at) && domain.some((each) => at.free.includes(each)));
   const allowed = (index: Index): boolean => !options.never(index) && !slides(index);
 
   const tiled = [...options.forced];

@@ -41,6 +41,13 @@ class Machine {
     return shape.reduce((a, b) => a * b, DTYPES[buffer.dtype].bytes);
   }
 
+  /** Every buffer here is dense, and so is every view. */
+  private view({ buffer, source }: Step & { kind: "view" }): void {
+    const memory = this.state.memories.get(source);
+    const shape = buffer.shape.map((size) => Number(this.host(size)));
+    if (memory) this.state.memories.set(buffer, Object.assign(Object.create(memory), { shape }));
+  }
+
   private launch(kernel: Kernel): void {
     const programs = Number(this.host(kernel.programs));
     this.usage.launched.push(kernel);
@@ -69,7 +76,7 @@ class Machine {
       } else if (step.kind === "allocate") this.usage.scratchBytes += this.allocate(step.buffer);
       else if (step.kind === "launch") this.launch(step.kernel);
       else if (step.kind === "branch") this.run(this.host(step.condition) ? step.ifTrue : step.ifFalse);
-      else throw new Error("The interpreter has no views.");
+      else this.view(step);
     }
   }
 
