@@ -134,7 +134,7 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
         schedule: scheduleEquations,
       });
     const [, steps] = host.capture(() => {
-      const inlined = dropUnused(derived.stages.get("inline") ?? [], context);
+      const inlined = dropUnused(derived.stages.get("inline") ?? []);
       const merged = options.unfused || options.passes ? undefined : mergeAxes(inlined, host, context);
       const flat = (): void => {
         merged?.place();

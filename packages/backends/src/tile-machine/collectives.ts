@@ -35,7 +35,7 @@ export function printDot(statement: StatementOf<"dot">, values: ValuePrinter): T
 }
 
 export function printScan(statement: StatementOf<"scan">, values: ValuePrinter): Tile {
-  const { target, op, axis, value, factor, carry, reverse } = statement;
+  const { target, op, axis, value, factor, restart, carry, reverse } = statement;
   const { scope } = values;
   const { axes, type } = target;
   const where = [String(axes.indexOf(axis)), reverse ? "True" : "False"];
@@ -44,7 +44,11 @@ export function printScan(statement: StatementOf<"scan">, values: ValuePrinter):
   let running: Tile;
   if (factor) {
     const factors = values.spread(values.print(factor), axes, type);
-    running = tile(call("ek.linear_scan", factors, terms, scope.tiles.aligned(before, axes), ...where), axes);
+    const restarts = restart ? [values.spread(values.print(restart), axes, "bool")] : [];
+    running = tile(
+      call("ek.linear_scan", factors, terms, scope.tiles.aligned(before, axes), ...where, ...restarts),
+      axes,
+    );
   } else {
     running = merged(op, before, tile(scope.dialect.scan(op, terms, where[0], where[1]), axes), scope);
   }

@@ -91,8 +91,6 @@ export type Scan = Common & {
   readonly op: Combiner;
   readonly index: Index;
   readonly body: Expr;
-  /** With it, each result is `factor * previous + body`. */
-  readonly factor?: Expr;
   readonly reverse: boolean;
 };
 

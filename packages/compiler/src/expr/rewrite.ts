@@ -149,9 +149,9 @@ export function sort(over: Index, key: Expr, rank: Expr, narrow: boolean): Sort 
   });
 }
 
-export function scan(op: Combiner, index: Index, body: Expr, reverse: boolean, factor?: Expr): Scan {
-  const args = factor ? [index, body, factor] : [index, body];
-  return intern<Scan>(`${op} ${reverse}`, { kind: "scan", type: body.type, args, op, index, body, factor, reverse });
+export function scan(op: Combiner, index: Index, body: Expr, reverse: boolean): Scan {
+  const args = [index, body];
+  return intern<Scan>(`${op} ${reverse}`, { kind: "scan", type: body.type, args, op, index, body, reverse });
 }
 
 /** A node with new arguments. Those of a binder are its new index, then its parts over that index. */
@@ -171,7 +171,7 @@ function rebuild(expr: Expr, args: readonly Expr[]): Expr {
     case "sort":
       return sort(index, args[1], args[2], expr.narrow);
     case "scan":
-      return scan(expr.op, index, args[1], expr.reverse, args[2]);
+      return scan(expr.op, index, args[1], expr.reverse);
   }
 }
 

@@ -27,10 +27,9 @@ function lowerScan(lowering: Lowering, node: Scan, home: Scope): Value {
   );
   const padding = paddingOf(lowering, index, home);
   const value = spread(masked(padding, castTo(type, lowering.value(node.body, home)), identityValue(op, type)), lane);
-  const factor = node.factor && masked(padding, lowering.value(node.factor, home), identityValue("prod", type));
   const target = lowering.variable(name, type, axes);
   lowering.quote(node.label?.text, home);
-  home.body.push({ kind: "scan", target, op, axis, value, factor, carry, reverse });
+  home.body.push({ kind: "scan", target, op, axis, value, carry, reverse });
   return read(target);
 }
 

@@ -1,15 +1,19 @@
 /** Lowers a recurrence: its state is either carried from step to step, or stored and read back. */
 
+import type { Scalar } from "@einkorn/spec";
 import { type Assign, exprsOf, type Sequence, type Simple, tensorsWritten } from "../equations/equation.ts";
 import { add, sub } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
-import { type Expr, int, type Load } from "../expr/node.ts";
+import { type Expr, int, isConstant, type Load } from "../expr/node.ts";
+import type { LinearStep } from "../schedule/schedule.ts";
 import type { Statement } from "../tile/program.ts";
-import { inLoop } from "./loops.ts";
+import { unionOfAxes, type Value, type Variable } from "../tile/value.ts";
+import { inLoop, tilingOf } from "./loops.ts";
 import type { Lowering } from "./lowering.ts";
 import { castTo, literal, read } from "./make-value.ts";
-import type { Scope } from "./scope.ts";
+import type { Binding, Scope } from "./scope.ts";
 import { lowerEquations, lowerStore } from "./stores.ts";
+import { masked, paddingOf, spread } from "./terms.ts";
 
 const STEPS = ["previous", "current", "last"] as const;
 type Step = (typeof STEPS)[number];
@@ -31,6 +35,22 @@ export function stepOf(sequence: Sequence, read: Load): Step | undefined {
   return STEPS.find((step) => sequence.members.some((member) => stateAt(sequence, member, step) === read));
 }
 
+/** The results of a tile of steps, which start from the state and leave it at the last of them. */
+function scanSteps(lowering: Lowering, { times }: Sequence, step: LinearStep, carry: Variable, scope: Scope): Variable {
+  const [{ index, descending }] = times;
+  const { value: lane } = scope.lookup(index) as Binding;
+  // Padding that comes after the last step reaches only the state that is left.
+  const padding = descending || step.readsLast ? paddingOf(lowering, index, scope) : [];
+  const neutral = (expr: Expr, value: Scalar): Value =>
+    masked(padding, lowering.value(expr, scope), literal(expr.type, value));
+  const [factor, value] = [neutral(step.factor, 1), spread(neutral(step.term, 0), lane)];
+  const restart = isConstant(step.restart, false) ? undefined : neutral(step.restart, false);
+  const target = lowering.variable(`${carry.name}_now`, carry.type, unionOfAxes(carry.axes, lane.axes));
+  const [axis] = lane.axes;
+  scope.body.push({ kind: "scan", target, op: "sum", axis, value, factor, restart, carry, reverse: descending });
+  return target;
+}
+
 function lowerCarried(lowering: Lowering, sequence: Sequence, readers: readonly Simple[], outer: Scope): void {
   const [{ index, descending }] = sequence.times;
   const { members } = sequence;
@@ -44,19 +64,26 @@ function lowerCarried(lowering: Lowering, sequence: Sequence, readers: readonly 
     ),
   );
   outer.roots = [];
-  inLoop(lowering, index, outer, { descending }, (scope) => {
+  const { linear } = lowering.schedule;
+  inLoop(lowering, index, outer, { descending, tiling: tilingOf(lowering, index, outer) }, (scope) => {
     for (const [at, member] of members.entries())
       scope.values.set(stateAt(sequence, member, "previous"), read(states[at]));
-    const stores: Statement[] = [];
-    const updates = members.map((member, at): Statement => {
-      scope.roots = exprsOf(member);
-      const value = castTo(states[at].type, lowering.value(member.value, scope));
+    const oneStep = (member: Assign, { name, type, axes }: Variable): Variable => {
+      const value = castTo(type, lowering.value(member.value, scope));
       // It has all the state's axes, as those that read it expect.
-      const current = lowering.variable(`${states[at].name}_now`, states[at].type, states[at].axes);
-      scope.body.push({ kind: "let", target: current, value });
+      const target = lowering.variable(`${name}_now`, type, axes);
+      scope.body.push({ kind: "let", target, value });
+      return target;
+    };
+    const stores: Statement[] = [];
+    const updates = members.flatMap((member, at): Statement[] => {
+      scope.roots = exprsOf(member);
+      lowering.quote(member.text, scope);
+      const current = linear ? scanSteps(lowering, sequence, linear, states[at], scope) : oneStep(member, states[at]);
+      if (linear) scope.values.set(member.value, read(current));
       scope.values.set(stateAt(sequence, member, "current"), read(current));
       if (member.tensor.role !== "scratch") stores.push(lowerStore(lowering, member, scope));
-      return { kind: "set", target: states[at], value: read(current) };
+      return linear ? [] : [{ kind: "set", target: states[at], value: read(current) }];
     });
     const inStep = readers.filter((reader) => reader.domain.includes(index));
     scope.roots = inStep.flatMap(exprsOf);

@@ -20,6 +20,7 @@ import {
 } from "../equations/equation.ts";
 import { abs, add, ceildiv, floordiv, max, mod, mul, neg, sub } from "../expr/arithmetic.ts";
 import { cast, convert, load } from "../expr/convert.ts";
+import { linearIn } from "../expr/linear.ts";
 import { and, eq, lt, select } from "../expr/logic.ts";
 import {
   bool,
@@ -44,24 +45,6 @@ import { scratchOver } from "./store.ts";
 const CHUNK = 128;
 /** The logarithm that stands for a factor of 0. */
 const LOWEST_LOG = -1e4;
-
-/** An `f32` as `factor * unknown + offset`, if it is linear in the unknown. A part that is 0 is missing. */
-function linearIn(expr: Expr, unknown: Expr): { factor?: Expr; offset?: Expr } | undefined {
-  if (expr === unknown) return { factor: constant("f32", 1) };
-  if (!nodesOf([expr], (each) => each.id >= unknown.id).includes(unknown))
-    return isConstant(expr, 0) ? {} : { offset: expr };
-  if (expr.kind !== "apply" || expr.heavy) return undefined;
-  const [a, b, c] = expr.args;
-  if (expr.op === "select" && isConstant(c, 0) && !a.readsData) {
-    const inner = linearIn(b, unknown);
-    return inner?.factor && !inner.offset ? { factor: select(a, inner.factor, c) } : undefined;
-  }
-  const [left, right] = expr.op === "add" || expr.op === "mul" ? [a, b].map((arg) => linearIn(arg, unknown)) : [];
-  if (!left || !right || (left.factor && right.factor)) return undefined;
-  const [linear, other] = left.factor ? [left, b] : [right, a];
-  if (linear.offset) return undefined;
-  return expr.op === "add" ? { ...linear, offset: other } : { factor: mul(linear.factor as Expr, other) };
-}
 
 interface Shape {
   readonly state: Assign;
@@ -89,7 +72,8 @@ function shapeOf(sequence: Sequence, later: readonly Equation[]): Shape | undefi
     previous && more.length === 0 && stepOf(sequence, previous) === "previous"
       ? linearIn(state.value, previous)
       : undefined;
-  if (!parts?.factor || !parts.offset || parts.offset.heavy || parts.factor.heavy) return undefined;
+  if (!parts?.factor || !parts.offset || parts.offset.heavy || parts.factor.heavy || parts.reads.readsData)
+    return undefined;
 
   const current = load(state.tensor, state.indices);
   const sums = nodesOf(later.flatMap(exprsOf)).filter(

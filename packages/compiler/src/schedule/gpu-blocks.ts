@@ -5,7 +5,15 @@ import { add, ceilPow2, max, min, mod } from "../expr/arithmetic.ts";
 import { and, eq } from "../expr/logic.ts";
 import { bool, type Expr, int } from "../expr/node.ts";
 import type { GpuTarget } from "../target/target.ts";
-import type { BlockPolicy, NestedShape, ProductBlocks, ProductShape, TileKind } from "./policy.ts";
+import type {
+  BlockPolicy,
+  NestedShape,
+  ProductBlocks,
+  ProductShape,
+  StepsBlocks,
+  StepsShape,
+  TileKind,
+} from "./policy.ts";
 import { atMost, choose, clamp, floorPow2, over, type Size, tilesOf, times } from "./sizing.ts";
 
 /** The matrix unit takes no shorter side. */
@@ -119,6 +127,27 @@ function nested(
   };
 }
 
+function steps({ multiprocessors }: GpuTarget, { steps, chains, batches, state, contiguous }: StepsShape): StepsBlocks {
+  // One warp's threads fill the chains and the state, which leaves all of a tile's steps in each thread.
+  const lanes = clamp(over(256, state), 2, min(ceilPow2(chains), int(32)));
+  const inThreads = {
+    steps: choose(atMost(state, 2), 32, 16),
+    chains: lanes,
+    warps: clamp(over(times(lanes, state), 256), 1, 16),
+    stages: int(4),
+  };
+  if (!contiguous) return inThreads;
+  // With few chains, threads share the steps of one.
+  const few = atMost(times(chains, batches, state), 16 * multiprocessors);
+  const length = min(cover(steps, false), clamp(over(2048, state), 32, 2048));
+  return {
+    ...inThreads,
+    steps: choose(few, length, inThreads.steps),
+    chains: choose(few, 1, lanes),
+    warps: choose(few, clamp(over(times(length, state), 512), 1, 16), inThreads.warps),
+  };
+}
+
 export function gpuBlocks(target: GpuTarget): BlockPolicy {
   const { multiprocessors } = target;
   const splits = (programs: Expr, enough: number, wanted: Size, most: Expr): Expr =>
@@ -143,6 +172,7 @@ export function gpuBlocks(target: GpuTarget): BlockPolicy {
         : splits(tiles, multiprocessors / 2, multiprocessors, over(depth, 1024)),
     product: (shape) => product(target, shape),
     nested: (shape) => nested(target, shape),
+    steps: (shape) => steps(target, shape),
     rereading: (rowBytes) => ({
       programs: times(multiprocessors, clamp(over(target.l2Bytes / 2, times(rowBytes, multiprocessors)), 1, 16)),
       warps: int(32),

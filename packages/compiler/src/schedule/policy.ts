@@ -47,6 +47,18 @@ export interface ProductBlocks {
   readonly mostPrograms?: Expr;
 }
 
+/** `batches` times `chains` independent linear recurrences, each of `state` elements. */
+export interface StepsShape {
+  readonly steps: Expr;
+  readonly chains: Expr;
+  readonly batches: Expr;
+  readonly state: Expr;
+  /** Whether memory is contiguous along the steps, and not along the chains. */
+  readonly contiguous: boolean;
+}
+
+export type StepsBlocks = Readonly<Record<"steps" | "chains" | "warps" | "stages", Expr>>;
+
 /** A length that the scheduler fixes, such as that of a sorted run, under the policy's `shrink`. */
 export const shrunk = ({ shrink }: BlockPolicy, length: number): number => Math.max(4, length / (shrink ?? 1));
 
@@ -70,6 +82,8 @@ export interface BlockPolicy {
   splitProducts(tiles: Expr, depth: Expr, waits: boolean, host: Host): Expr;
   product(shape: ProductShape, host: Host): ProductBlocks;
   nested(shape: NestedShape, host: Host): ProductBlocks;
+  /** Where linear recurrences run as scans over tiles of steps. */
+  steps?(shape: StepsShape): StepsBlocks;
   /** Where long rows are read twice: how many programs may run if the second pass is to hit the cache. */
   rereading?(rowBytes: Expr): { programs: Expr; warps: Expr; elements: number };
 }

@@ -12,6 +12,15 @@ export interface Ragged {
   readonly search: Index;
 }
 
+/** A step as `factor * previous + term`. Where `restart` holds, the step before is not read. */
+export interface LinearStep {
+  readonly factor: Expr;
+  readonly term: Expr;
+  readonly restart: Expr;
+  /** Whether the state after the last step is read. */
+  readonly readsLast: boolean;
+}
+
 export interface Tiling {
   /** The tiled indices, slowest in memory first. Any other index takes one value at a time. */
   readonly blocks: ReadonlyMap<Index, Expr>;
@@ -37,6 +46,8 @@ export interface Schedule extends Tiling {
   readonly rereads?: boolean;
   /** Whether a recurrence keeps its state in registers from step to step, and its scratch is never stored. */
   readonly carries?: boolean;
+  /** For a carried recurrence whose steps are tiled. */
+  readonly linear?: LinearStep;
   readonly warps: Expr;
   readonly stages: Expr;
 }

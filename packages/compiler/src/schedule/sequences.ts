@@ -17,6 +17,7 @@ import { occurrencesOf } from "../expr/structure.ts";
 import { stepOf } from "../lower/sequence.ts";
 import type { ScheduleContext } from "./context.ts";
 import { launch } from "./launch.ts";
+import { scheduleLinearSteps } from "./linear-steps.ts";
 import { withPartsStored } from "./sequence-parts.ts";
 import { atMost } from "./sizing.ts";
 import { chooseTileAxes } from "./tile-axes.ts";
@@ -138,6 +139,12 @@ export function scheduleSequence(
   context.note(
     `The recurrence ${names} is a loop over ${describe(sequence.times[0].index)} that keeps its state on the chip.`,
   );
+  if (context.target.kind === "gpu")
+    for (const part of nodesOf(carried.map((index) => index.hi))) host.markConstant(part);
   const fits = atMost(product(carried.map((index) => coveringBlock(index, context))), policy.most.state);
-  host.branch(fits, () => launchSequence(sequence, readers, carried, context), stored);
+  const onChip = (): void => {
+    if (!scheduleLinearSteps({ sequence, readers, grid, carried }, context))
+      launchSequence(sequence, readers, carried, context);
+  };
+  host.branch(fits, onChip, stored);
 }

@@ -23,10 +23,7 @@ import { roundUp, tilesOf } from "./sizing.ts";
 export function loneScan(group: Group, context: ScheduleContext): Scan | undefined {
   const [first, ...others] = occurrencesOf(rootsOf(group)).map(({ node }) => node);
   const plain = context.split === undefined && group.domain.every(hasHostRange) && others.length === 0;
-  return plain &&
-    first?.kind === "scan" &&
-    !first.factor &&
-    group.equations.every((each) => each.domain.includes(first.index))
+  return plain && first?.kind === "scan" && group.equations.every((each) => each.domain.includes(first.index))
     ? first
     : undefined;
 }

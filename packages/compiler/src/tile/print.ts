@@ -1,7 +1,7 @@
 /** Tile programs as text. `x{m, n}` is a tile with those axes, and a `?` marks a subscript that is checked. */
 
 import { atom, type Printed, printOperation, printScalar } from "../expr/print.ts";
-import type { Kernel, Statement } from "./program.ts";
+import { type Kernel, type Statement, valuesOf } from "./program.ts";
 import type { Access, Value, Variable } from "./value.ts";
 
 function printAccess({ buffer, indices, checked, mask }: Access): string {
@@ -72,7 +72,9 @@ function printStatement(statement: Statement): string[] {
       ];
     case "scan":
       return [
-        `${declared(statement.target)} running_${statement.op}(${printValue(statement.value)}, ${statement.reverse ? "down" : "up"} ${statement.axis.name}, from ${statement.carry.name})`,
+        `${declared(statement.target)} running_${statement.op}(${valuesOf(statement)
+          .map((value) => printValue(value))
+          .join(", ")}, ${statement.reverse ? "down" : "up"} ${statement.axis.name}, from ${statement.carry.name})`,
       ];
     case "sort":
       return [`${declared(statement.target)} argsort(${printValue(statement.keys)}, along ${statement.axis.name})`];

@@ -55,7 +55,8 @@ export type Statement =
   /**
    * Declares the running result along `axis`, each lane included, from the last lane down if `reverse`.
    * It starts from `carry`, which lacks `axis` and is left holding the final result.
-   * With `factor`, `op` is `sum` and a lane's result is `factor * previous + value`.
+   * With `factor`, `op` is `sum` and a lane's result is `factor * previous + value`, or `value` where
+   * `restart` holds. Only targets that pad their tiles get these two.
    */
   | {
       readonly kind: "scan";
@@ -64,6 +65,7 @@ export type Statement =
       readonly axis: Axis;
       readonly value: Value;
       readonly factor?: Value;
+      readonly restart?: Value;
       readonly carry: Variable;
       readonly reverse: boolean;
     }
@@ -150,7 +152,7 @@ export function valuesOf(statement: Statement): readonly Value[] {
     case "dot":
       return [statement.left, statement.right];
     case "scan":
-      return statement.factor ? [statement.value, statement.factor] : [statement.value];
+      return [statement.value, statement.factor, statement.restart].filter((value) => value !== undefined);
     case "sort":
       return [statement.keys];
     case "store":
@@ -179,8 +181,10 @@ export function mapValues(statement: Statement, replace: (value: Value) => Value
       return { ...statement, value: replace(statement.value) };
     case "dot":
       return { ...statement, left: replace(statement.left), right: replace(statement.right) };
-    case "scan":
-      return { ...statement, value: replace(statement.value), factor: statement.factor && replace(statement.factor) };
+    case "scan": {
+      const [factor, restart] = [statement.factor, statement.restart].map((value) => value && replace(value));
+      return { ...statement, value: replace(statement.value), factor, restart };
+    }
     case "sort":
       return { ...statement, keys: replace(statement.keys) };
     case "store":

@@ -78,13 +78,14 @@ export class Statements {
     };
   }
 
-  private scan({ target, op, axis, value, factor, carry, reverse }: Of<"scan">): Action {
+  private scan({ target, op, axis, value, factor, restart, carry, reverse }: Of<"scan">): Action {
     const [results, carried] = [target, carry].map((variable) => this.values.cells(variable));
     const [combine, times] = [operation(OPERATIONS[op], target.type), factor && operation("mul", target.type)];
     const [term, scale] = [this.values.thunk(value), factor && this.values.thunk(factor)];
+    const restarts = restart && this.values.thunk(restart);
     const step = (): void => {
       const previous = carried.data[carried.offset()];
-      const next = combine(times && scale ? times(scale(), previous) : previous, term());
+      const next = restarts?.() ? term() : combine(times && scale ? times(scale(), previous) : previous, term());
       carried.data[carried.offset()] = next;
       results.data[results.offset()] = next;
     };

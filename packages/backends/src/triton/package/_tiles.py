@@ -6,6 +6,7 @@ import triton.language as tl
 from ._maths import HIGHEST, maximum, minimum, multiply
 
 FEW_RANKS = tl.constexpr(16)
+WARP = tl.constexpr(32)
 
 
 @triton.jit
@@ -70,16 +71,90 @@ def last_lane(x: tl.tensor, AXIS: tl.constexpr, REVERSE: tl.constexpr) -> tl.ten
 
 @triton.jit
 def _then(factor: tl.tensor, term: tl.tensor, next_factor: tl.tensor, next_term: tl.tensor) -> tl.tensor:
-    return factor * next_factor, term * next_factor + next_term
+    """A product of factors stops short of infinity, so that a state of 0 stays 0 however fast it would grow."""
+    LIMIT: tl.constexpr = 3e38 if factor.dtype == tl.float32 else 1e308
+    both = minimum(maximum(factor * next_factor, tl.full((), -LIMIT, factor.dtype)), tl.full((), LIMIT, factor.dtype))
+    return both, term * next_factor + next_term
+
+
+@triton.jit
+def _then_or_restart(
+    factor: tl.tensor,
+    term: tl.tensor,
+    cut: tl.tensor,
+    next_factor: tl.tensor,
+    next_term: tl.tensor,
+    next_cut: tl.tensor,
+) -> tl.tensor:
+    both, joined = _then(factor, term, next_factor, next_term)
+    return both, tl.where(next_cut, next_term, joined), cut | next_cut
+
+
+@triton.jit
+def _steps_first(x: tl.tensor, AXIS: tl.constexpr, REVERSE: tl.constexpr) -> tl.tensor:
+    """The tile with three axes, and the steps rising along the first. Triton spreads threads over that one last."""
+    if len(x.shape) == 2:
+        x = (tl.trans(x) if AXIS == 1 else x)[:, None, :]
+    elif AXIS == 2:
+        x = tl.permute(x, (2, 1, 0))
+    return tl.flip(x, 0) if REVERSE else x
+
+
+@triton.jit
+def _steps_back(x: tl.tensor, RANK: tl.constexpr, AXIS: tl.constexpr, REVERSE: tl.constexpr) -> tl.tensor:
+    if REVERSE:
+        x = tl.flip(x, 0)
+    if RANK == 2:
+        x = tl.reshape(x, (x.shape[0], x.shape[2]))
+        if AXIS == 1:
+            x = tl.trans(x)
+    elif AXIS == 2:
+        x = tl.permute(x, (2, 1, 0))
+    return x
+
+
+@triton.jit
+def _linear_scan(
+    factors: tl.tensor,
+    terms: tl.tensor,
+    carry: tl.tensor,
+    AXIS: tl.constexpr,
+    REVERSE: tl.constexpr,
+    restarts: tl.tensor,
+) -> tl.tensor:
+    first = _is_end(terms, AXIS, not REVERSE)
+    if restarts is None:
+        terms = tl.where(first, factors * carry + terms, terms)
+        running = tl.associative_scan((factors, terms), AXIS, _then, REVERSE)[1]
+    else:
+        terms = tl.where(first & ~restarts, factors * carry + terms, terms)
+        running = tl.associative_scan((factors, terms, restarts), AXIS, _then_or_restart, REVERSE)[1]
+    return running
 
 
 @triton.jit
 def linear_scan(
-    factors: tl.tensor, terms: tl.tensor, carry: tl.tensor, AXIS: tl.constexpr, REVERSE: tl.constexpr
+    factors: tl.tensor,
+    terms: tl.tensor,
+    carry: tl.tensor,
+    AXIS: tl.constexpr,
+    REVERSE: tl.constexpr,
+    restarts: tl.tensor = None,
 ) -> tl.tensor:
-    """Each lane is its factor times the lane before, plus its term. `carry` comes before the first."""
-    terms = tl.where(_is_end(terms, AXIS, not REVERSE), factors * carry + terms, terms)
-    return tl.associative_scan((factors, terms), AXIS, _then, REVERSE)[1]
+    """Each lane is its factor times the lane before, plus its term. `carry` comes before the first.
+
+    Where there is a chain for each thread of a warp, each thread runs its own, step by step.
+    """
+    RANK: tl.constexpr = len(terms.shape)
+    if terms.numel // terms.shape[AXIS] < WARP:
+        running = _linear_scan(factors, terms, carry, AXIS, REVERSE, restarts)
+    else:
+        factors, terms = _steps_first(factors, AXIS, REVERSE), _steps_first(terms, AXIS, REVERSE)
+        if restarts is not None:
+            restarts = _steps_first(restarts.to(tl.int32), AXIS, REVERSE) != 0
+        running = _linear_scan(factors, terms, _steps_first(carry, AXIS, False), 0, False, restarts)
+        running = _steps_back(running, RANK, AXIS, REVERSE)
+    return running
 
 
 @triton.jit
