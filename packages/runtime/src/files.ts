@@ -4,22 +4,9 @@ import { randomBytes } from "node:crypto";
 import { mkdir, readdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import type { Files } from "@einkorn/backends";
-import { EinkornError } from "@einkorn/spec";
+import { EinkornError, systemCause } from "@einkorn/spec";
 
-const CAUSES: Readonly<Record<string, string>> = {
-  EACCES: "permission is denied",
-  EPERM: "permission is denied",
-  EROFS: "the file system is read-only",
-  ENOSPC: "the disk is full",
-  EDQUOT: "the disk quota is used up",
-  ENOENT: "there is no such file or folder",
-  ENOTDIR: "a part of the path is a file, not a folder",
-  EEXIST: "a file of that name is in the way",
-  EISDIR: "it is a folder",
-  ENAMETOOLONG: "the name is too long",
-};
-
-export function isSystemError(error: unknown): error is NodeJS.ErrnoException & { code: string } {
+function isSystemError(error: unknown): error is Error {
   return error instanceof Error && "syscall" in error && "code" in error;
 }
 
@@ -29,7 +16,7 @@ export async function attempt<Result>(task: string, remedy: string, action: () =
     return await action();
   } catch (error) {
     if (!isSystemError(error)) throw error;
-    throw new EinkornError(`Cannot ${task}: ${CAUSES[error.code] ?? error.message}. ${remedy}`);
+    throw new EinkornError(`Cannot ${task}: ${systemCause(error)}. ${remedy}`);
   }
 }
 

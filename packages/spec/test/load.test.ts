@@ -39,6 +39,8 @@ test("a callee is found beside its caller, by the name that it states", () => {
   const caller = save("caller.yaml", "caller", "y = twice(x)");
   expect(loadSpec(caller).callees.map(({ name }) => name)).toEqual(["twice"]);
   expect(findSpecs(folder, caller)).toEqual([caller, join(folder, "other.yml")]);
+  expect(findSpecs(join(folder, "other"))).toEqual([join(folder, "other.yml")]);
+  expect(() => findSpecs(join(folder, "othre.yml"))).toThrow(`Did you mean \`${join(folder, "other.yml")}\`?`);
   expect(() => findSpecs("sofmax")).toThrow(
     "There is no file, folder or built-in operator `sofmax`. Did you mean `softmax`?",
   );

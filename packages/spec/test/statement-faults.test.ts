@@ -3,6 +3,13 @@ import { faultsOf, specText } from "./helpers.ts";
 
 const faults = (compute: string) => faultsOf(specText(compute)).join("\n");
 
+test.each([
+  ["torch.float32[N]", "A type stands alone"],
+  ["f32(N)", "A shape goes in square brackets"],
+])("the tensor %s is told its spelling", (tensor, message) => {
+  expect(faultsOf(specText("y[i] = x[i]").replace("f32[N]", tensor))).toEqual([expect.stringContaining(message)]);
+});
+
 test("faults in syntax", () => {
   expect(faults("y[i] = torch.exp(x[i])")).toMatchInlineSnapshot(
     `"7:10 There are no modules such as \`torch\`. Write \`exp\` by itself, if the language has it."`,
@@ -146,8 +153,8 @@ test("faults in types", () => {
     `"7:10 This integer does not fit in 64 bits. Write it as a float, such as \`1e20\`."`,
   );
   expect(faults("y[i] = sum(x) + max(x[i])")).toMatchInlineSnapshot(`
-    "7:10 \`sum\` takes a generator, as in \`sum(x[i] for i in range(N))\`.
-    7:19 \`max\` takes a generator, as in \`max(x[i] for i in range(N))\`, or two or more values."
+    "7:10 \`sum\` needs a \`for\` inside its brackets, as in \`sum(x[i] for i in range(N))\`.
+    7:19 \`max\` needs a \`for\` inside its brackets, as in \`max(x[i] for i in range(N))\`, or two or more values."
   `);
   expect(faults("y[i] = sum(x, axis=0)")).toMatchInlineSnapshot(
     `"7:17 \`sum\` takes no arguments by name. The generator says what is reduced: \`sum(x[m, n] for n in range(N))\`."`,

@@ -1,6 +1,6 @@
 /** Values on their way to and from a Python worker: a line of JSON, then the bytes of the tensors' buffers. */
 
-import { ARRAY_TYPES, DTYPES, type DType, forEachElement, type Scalar, type Tensor } from "@einkorn/spec";
+import { ARRAY_TYPES, DTYPES, type DType, type Scalar, type Tensor } from "@einkorn/spec";
 
 /** A number that reaches Python as a `float` even when it is whole. */
 class PythonFloat {
@@ -93,11 +93,4 @@ export class MessageReader {
     }
     return bytes.buffer;
   }
-}
-
-/** Copies a tensor that came back from Python, which is dense, into the caller's view of the same shape. */
-export function copyBack(target: Tensor, result: Tensor): void {
-  forEachElement(target, (position, ordinal) => {
-    target.data[position] = result.data[ordinal];
-  });
 }

@@ -3,6 +3,7 @@
 import type { GpuTarget } from "@einkorn/compiler";
 import {
   type Arguments,
+  copyElements,
   type DType,
   EinkornError,
   installPath,
@@ -12,7 +13,7 @@ import {
 } from "@einkorn/spec";
 import type { Files, Loaded, PrintOptions, Provider, Unit } from "../provider.ts";
 import { operatorModulePath, packageFiles, readAsset } from "../python/package-files.ts";
-import { copyBack, pythonParams } from "../python/wire.ts";
+import { pythonParams } from "../python/wire.ts";
 import type { PythonWorker } from "../python/worker.ts";
 import { kernelModuleName, type Language, printFunctionModule, printKernelModule } from "./module.ts";
 
@@ -68,7 +69,7 @@ function load({ worker, gpu }: Runner, folder: string, { spec }: Unit): Loaded {
   };
   const call = async (input: Arguments): Promise<Record<string, Tensor>> => {
     const result = await ask<{ outputs: Tensor[]; inouts: Tensor[] }>("call", input, { inouts });
-    for (const [at, name] of inouts.entries()) copyBack(input.tensors[name], result.inouts[at]);
+    for (const [at, name] of inouts.entries()) copyElements(result.inouts[at], input.tensors[name]);
     return Object.fromEntries([
       ...outputs.map((name, at) => [name, result.outputs[at]]),
       ...inouts.map((name) => [name, input.tensors[name]]),

@@ -1,9 +1,10 @@
 /** PyTorch, in a Python process: a spec's reference as a runner, and the peers that our kernels are timed beside. */
 
-import { copyBack, findPython, type OnDevice, PythonWorker, pythonParams, type Timing } from "@einkorn/backends";
+import { findPython, type OnDevice, PythonWorker, pythonParams, type Timing } from "@einkorn/backends";
 import {
   type Arguments,
   bindCall,
+  copyElements,
   type DType,
   installPath,
   type Operator,
@@ -109,7 +110,7 @@ export class Torch {
   async reference(spec: Spec, operator: Operator, input: Arguments): Promise<Record<string, Tensor>> {
     const results = await this.call<Record<string, Tensor>>("run_reference", problemOf(spec, operator, input));
     for (const { name } of operator.tensors.filter(({ role }) => role === "inout")) {
-      copyBack(input.tensors[name], results[name]);
+      copyElements(results[name], input.tensors[name]);
       results[name] = input.tensors[name];
     }
     return results;

@@ -31,7 +31,10 @@ function checkReduction(scope: Scope, op: Reducer, { args, at }: CallSyntax, pos
   }
   if (args.length !== 1 || generator.kind !== "generator") {
     const other = takesValues ? ", or two or more values" : "";
-    return scope.refuse(at, `\`${op}\` takes a generator, as in \`${op}(x[i] for i in range(N))\`${other}.`);
+    return scope.refuse(
+      at,
+      `\`${op}\` needs a \`for\` inside its brackets, as in \`${op}(x[i] for i in range(N))\`${other}.`,
+    );
   }
   const [clauses, value] = checkGenerator(scope, op, generator, position);
   const body = op === "any" || op === "all" ? promoted(value, "bool") : asNumber(value, "i64");

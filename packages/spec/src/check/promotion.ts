@@ -13,7 +13,7 @@ export interface Typed {
   readonly stored?: DType;
 }
 
-export const VALUE_TYPES: readonly ValueType[] = ["bool", "i64", "f32", "f64"];
+const VALUE_TYPES: readonly ValueType[] = ["bool", "i64", "f32", "f64"];
 
 export function isFloat(type: ValueType): boolean {
   return type === "f32" || type === "f64";

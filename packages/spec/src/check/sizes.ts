@@ -34,7 +34,7 @@ function affineForm(node: Expression): Affine | undefined {
   return { name: left.name ?? added.name, scale: left.scale + added.scale, offset: left.offset + added.offset };
 }
 
-export function isRequiredArgument({ declared }: TensorEntry): boolean {
+function isRequiredArgument({ declared }: TensorEntry): boolean {
   return !declared.optional && (declared.role === "input" || declared.role === "inout");
 }
 

@@ -1,8 +1,8 @@
 /** Finds spec files: by path, in folders, and in the built-in library. */
 
 import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
-import { basename, extname, join, resolve } from "node:path";
-import { EinkornError } from "../errors.ts";
+import { basename, dirname, extname, join, resolve } from "node:path";
+import { EinkornError, systemCause } from "../errors.ts";
 import { installPath } from "../install-path.ts";
 import { LIMITS } from "../limits.ts";
 import { suggestion } from "../wording.ts";
@@ -18,13 +18,7 @@ function statOf(path: string): Stats | undefined {
 }
 
 function describeReadFailure(path: string, error: unknown): EinkornError {
-  const { code, message } = error as NodeJS.ErrnoException;
-  const causes: Record<string, string> = {
-    ENOENT: "there is no such file",
-    EISDIR: "it is a folder",
-    EACCES: "permission is denied",
-  };
-  return new EinkornError(`Cannot read ${path}: ${causes[code ?? ""] ?? message}.`);
+  return new EinkornError(`Cannot read ${path}: ${systemCause(error)}.`);
 }
 
 /** Hidden entries, `node_modules` and links to folders are left out. */
@@ -85,12 +79,15 @@ function findOne(name: string): string[] {
   const builtIn = builtInSpecs();
   const file = builtIn.get(name);
   if (file) return [file];
+  const own = [`${name}.yaml`, `${name}.yml`].find((path) => statOf(path)?.isFile());
+  if (own) return [own];
   if (stats) throw new EinkornError(`The folder ${name} holds no .yaml or .yml file.`);
-  const hint = suggestion(stem(name), builtIn.keys(), "`einkorn list` shows the built-in operators.");
+  const known = [...(statOf(dirname(name))?.isDirectory() ? specFilesIn(dirname(name), false) : []), ...builtIn.keys()];
+  const hint = suggestion(name, known) || suggestion(stem(name), known, "`einkorn list` shows the built-in operators.");
   throw new EinkornError(`There is no file, folder or built-in operator \`${name}\`.${hint}`);
 }
 
-/** The files that `names` stand for, each once. A name is a file, a folder to search, or a built-in operator. */
+/** The files that `names` stand for, each once. A name is a file, a folder, a built-in operator, or a file less its ending. */
 export function findSpecs(...names: readonly (string | readonly string[])[]): string[] {
   const files = names.flat().flatMap(findOne);
   return [...new Map(files.map((file) => [resolve(file), file])).values()];

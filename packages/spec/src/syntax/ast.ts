@@ -80,7 +80,7 @@ export const BOOLEANS: ReadonlyMap<string, boolean> = new Map([
   ["False", false],
 ]);
 
-export function clauseExpression(clause: ClauseSyntax): Expression {
+function clauseExpression(clause: ClauseSyntax): Expression {
   return clause.kind === "for" ? clause.range : clause.condition;
 }
 

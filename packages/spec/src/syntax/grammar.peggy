@@ -21,9 +21,13 @@ Statement
 Condition = _ @Expression _ Stray?
 
 Tensor
-  = _ type:Name _ "[" _ star:("*" _)? shape:Sizes _ "]" fallback:(_ "=" _ @Expression)? _ {
+  = _ type:Name TypeSlip? _ "[" _ star:("*" _)? shape:Sizes _ "]" fallback:(_ "=" _ @Expression)? _ {
       return { type, starred: star !== null && shape.length > 0, shape, fallback };
     }
+
+TypeSlip "`[`"
+  = "." Word { error("A type stands alone, with no module, as in `f32[M, N]`."); }
+  / _ "(" { error("A shape goes in square brackets, as in `f32[M, N]`."); }
 
 Sizes = sizes:Size|.., _ "," _| (_ ",")? { return sizes; }
 
