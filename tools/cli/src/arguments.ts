@@ -7,6 +7,7 @@ import {
   findSpecs,
   isDType,
   loadSpecs,
+  nearestName,
   type Scalar,
   type Spec,
   SpecError,
@@ -24,7 +25,9 @@ export async function named<Result>(lookUp: () => Result | Promise<Result>): Pro
 
 export function choice(what: string, given: string, known: readonly string[]): string {
   if (known.includes(given)) return given;
-  throw new UsageError(`There is no ${what} "${given}". Choose one of: ${known.join(", ")}.`);
+  const nearest = nearestName(given, known);
+  const guess = nearest ? ` Did you mean ${nearest}?` : "";
+  throw new UsageError(`There is no ${what} "${given}".${guess} Choose one of: ${known.join(", ")}.`);
 }
 
 export async function specsNamed(names: readonly string[]): Promise<Spec[]> {

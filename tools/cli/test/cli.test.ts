@@ -76,6 +76,7 @@ test.each([
   [["explain", "scale.yaml", "--stage", "nope"], "source"],
   [["bench", "scale.yaml", "--workload", "3"], "No workload matches"],
   [["bench", "scale.yaml", "--dtype", "bf16"], "No type variable"],
+  [["setup", "trition"], "Did you mean triton?"],
   [["setup", "cuda"], "c, triton"],
 ])("%j is a usage error", (words, message) => {
   expect(einkorn(words)).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(message) });
