@@ -7,6 +7,7 @@ const IMPORTS = new Map<string, () => Promise<Provider>>([
   ["c", async () => (await import("./c/index.ts")).cProvider],
   ["triton", async () => (await import("./triton/index.ts")).tritonProvider],
   ["mojo", async () => (await import("./mojo/index.ts")).mojoProvider],
+  ["cutile", async () => (await import("./cutile/index.ts")).cutileProvider],
 ]);
 
 const loaded = new Set<Provider>();

@@ -16,7 +16,7 @@ export const PYTHON_REQUIREMENTS = ["torch>=2.11", "triton>=3.6", "numpy"];
 
 export interface Python {
   readonly command: string;
-  /** The version of `python`, and of each of `torch`, `triton` and `numpy` that it has. */
+  /** The version of `python`, and of each package that some provider needs, if it has it. */
   readonly versions: Readonly<Record<string, string>>;
 }
 
@@ -30,6 +30,9 @@ for name in ("torch", "triton", "numpy"):
             versions[name] = importlib.metadata.version(name)
         except importlib.metadata.PackageNotFoundError:
             versions[name] = importlib.import_module(name).__version__
+for name in ("cuda-tile", "nvidia-cuda-tileiras", "ml_dtypes"):
+    for found in importlib.metadata.distributions(name=name):
+        versions.setdefault(name, found.version)
 print(json.dumps(versions))
 `;
 
@@ -62,6 +65,17 @@ export async function findPython(packages: readonly string[] = ["torch", "numpy"
   return python;
 }
 
+/** The versions of Python and of these packages, all of which it must have, and of the `optional` ones that it has. */
+export async function versionsOf(
+  packages: readonly string[],
+  optional: readonly string[] = [],
+): Promise<Record<string, string>> {
+  const { versions } = await findPython(packages);
+  return Object.fromEntries(
+    Object.entries(versions).filter(([name]) => ["python", ...packages, ...optional].includes(name)),
+  );
+}
+
 export async function hasPython(packages?: readonly string[]): Promise<boolean> {
   return findPython(packages).then(
     () => true,
@@ -83,17 +97,26 @@ export function runLogged(
   });
 }
 
-/** Makes the private environment, unless `EINKORN_PYTHON` names one, which is then only checked. */
-export async function setupPython(log: (line: string) => void): Promise<void> {
+async function install(requirements: readonly string[], log: (line: string) => void): Promise<void> {
+  const args = ["-m", "pip", "install", "--no-compile", "--progress-bar", "off", ...requirements];
+  await runLogged(privatePython(), args, log, "pip failed, for the cause above. Mend that and run setup again.");
+  probed.clear();
+}
+
+/**
+ * Makes the private environment that all providers share, and adds `more` requirements to it. If `EINKORN_PYTHON`
+ * names another, that is only checked.
+ */
+export async function setupPython(log: (line: string) => void, more: readonly string[] = []): Promise<void> {
   if (!process.env.EINKORN_PYTHON && !existsSync(readyFile())) {
     const folder = userCacheFolder("python");
     log(`Making a Python environment in ${folder}. It takes about 6 GB.`);
     const noVenv = "Cannot make a Python environment. Install Python 3.10 or later with its venv module.";
     await runLogged("python3", ["-m", "venv", folder], log, noVenv);
-    const install = ["-m", "pip", "install", "--no-compile", "--progress-bar", "off", ...PYTHON_REQUIREMENTS];
-    await runLogged(privatePython(), install, log, "pip failed, for the cause above. Mend that and run setup again.");
+    await install(PYTHON_REQUIREMENTS, log);
     await writeFile(readyFile(), "");
   }
+  if (!process.env.EINKORN_PYTHON && more.length > 0) await install(more, log);
   const { command, versions } = await findPython(["torch", "triton", "numpy"]);
   log(`${command} has PyTorch ${versions.torch} and Triton ${versions.triton}.`);
 }

@@ -1,7 +1,7 @@
 /** Prints where an access lies in its buffer, and which of its lanes touch memory. */
 
 import { type Access, type Axis, unionOfAxes } from "@einkorn/compiler";
-import { atom, type Code, infix } from "../python/expression.ts";
+import { atom, type Code, infix, wrapped } from "../python/expression.ts";
 import { type Box, type BoxSide, boxOf } from "./boxes.ts";
 import { rereadBuffers, type StatementOf } from "./facts.ts";
 import type { Tile } from "./scope.ts";
@@ -55,12 +55,12 @@ function copyableBox(access: Access, { scope }: ValuePrinter): Box | undefined {
 }
 
 /** The box of a load that the copy engine should move. */
-export function loadedBox(access: Access, values: ValuePrinter): Box | undefined {
+function loadedBox(access: Access, values: ValuePrinter): Box | undefined {
   return values.scope.facts.dotOperands.has(access) ? copyableBox(access, values) : undefined;
 }
 
 /** The box of a store that the copy engine should move. */
-export function storedBox({ access, axes, op }: StatementOf<"store">, values: ValuePrinter): Box | undefined {
+function storedBox({ access, axes, op }: StatementOf<"store">, values: ValuePrinter): Box | undefined {
   const { scope } = values;
   // Inside a loop a box holds shared memory of its own throughout, which pays only if the turns overlap.
   const waits = [...scope.definitions.values()].some((outer) => outer.kind === "loop" && !outer.overlap);
@@ -69,7 +69,7 @@ export function storedBox({ access, axes, op }: StatementOf<"store">, values: Va
 }
 
 /** The arguments that `ek.load_box` and `ek.store_box` share. */
-export function boxArguments(access: Access, box: Box, isStore: boolean, values: ValuePrinter): string[] {
+function boxArguments(access: Access, box: Box, isStore: boolean, values: ValuePrinter): string[] {
   const { scope } = values;
   const { combined, common, conjunction, joined } = scope.tiles;
   const { buffer } = access;
@@ -85,7 +85,26 @@ export function boxArguments(access: Access, box: Box, isStore: boolean, values:
     return [start.text, end.text, strides[dimension], values.print(axis.block).text];
   };
   const parameter = scope.names.fresh(`${buffer.name}_box`);
-  const transposed = scope.names.fresh(`${parameter}_transposed`);
+  const transposed = scope.names.fresh(`${parameter}_${scope.dialect.spelling.boxConstant}`);
   scope.boxes.push({ name: parameter, transposed, buffer, box, isStore });
   return [name, parameter, transposed, offset.text, ...side(box.rows, conjunction(conditions)), ...side(box.columns)];
+}
+
+/** Prints the load as a box, if it should be one. */
+export function printBoxLoad(access: Access, values: ValuePrinter): Tile | undefined {
+  const box = loadedBox(access, values);
+  if (!box) return undefined;
+  const { name, dtype } = access.buffer;
+  const loaded = values.scope.assignCall(`${name}_tile`, "ek.load_box", boxArguments(access, box, false, values));
+  return { ...tile(loaded, [box.rows.axis, box.columns.axis]), stored: dtype };
+}
+
+/** Prints the store of the narrowed `element` as a box, if it should be one, and says whether it did. */
+export function printBoxStore(statement: StatementOf<"store">, element: Tile, values: ValuePrinter): boolean {
+  const box = storedBox(statement, values);
+  if (!box) return false;
+  const whole = values.spread(element, [box.rows.axis, box.columns.axis], statement.value.type);
+  const args = [whole.text, ...boxArguments(statement.access, box, true, values)];
+  values.scope.lines.push(...wrapped("ek.store_box(", args, ")"));
+  return true;
 }

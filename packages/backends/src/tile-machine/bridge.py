@@ -35,7 +35,6 @@ def compile_only(folder: str, module: str, layouts: dict[str, Any], params: dict
     """Compiles what a call on dense tensors of these types and shapes would launch. It needs no GPU."""
     operator, machine = _module(folder, module).OPERATOR, _module(folder, "_machine")
     empty = {name: torch.empty(t["shape"], dtype=DTYPES[t["dtype"]], device="meta") for name, t in layouts.items()}
-    tensors = [empty.get(rule.name) for rule in operator.tensors]
-    converters = zip(operator.params, operator.converters(tensors), strict=True)
-    plan = operator.plan(tensors, [to(params[rule.name]) if rule.name in params else None for rule, to in converters])
-    return [{"programs": launch.programs, **machine.describe(launch, **gpu)} for launch in plan.launches]
+    given = {rule.name: empty.get(rule.name) for rule in operator.tensors}
+    launches = operator.launches({**given, **{rule.name: params.get(rule.name) for rule in operator.params}})
+    return [{"programs": launch.programs, **machine.describe(launch, **gpu)} for launch in launches]

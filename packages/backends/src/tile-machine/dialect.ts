@@ -15,6 +15,8 @@ export interface Spelling {
   readonly transpose: string;
   /** The annotation of a parameter that is known when the kernel is compiled. */
   readonly constant: string;
+  /** What to call the constant that comes with each box. */
+  readonly boxConstant: string;
   /** Names that a kernel's text uses. */
   readonly reserved: readonly string[];
   readonly numberTypes: Readonly<Record<NumberType, string>>;
@@ -26,8 +28,6 @@ export interface Spelling {
   /** For `f32` values that end in 16 bits or fewer. */
   readonly fastF32Functions: Functions;
   readonly integerFunctions: Functions;
-  /** For `i64`, where it differs from `index`. */
-  readonly wrappingFunctions?: Functions;
   readonly integerSigns: Functions;
   /** For each way of combining: the reduction, and the function of two values. */
   readonly combiners: Readonly<Record<Combiner, { reduce: string; pair?: string; sign?: string }>>;
@@ -47,6 +47,11 @@ export interface Dialect {
   readonly barrier: readonly string[];
   /** The function that fails the call unless a tile is all true. */
   readonly assertion: string;
+  /**
+   * For a language whose signatures cannot say what a number is a multiple of: lines that say so for the strides and
+   * scalars, from the constant `MULTIPLES`.
+   */
+  declareMultiples?(numbers: readonly string[]): string[];
   load(access: Access, values: ValuePrinter): Tile;
   store(statement: StatementOf<"store">, values: ValuePrinter): void;
   /** The operands have the type `statement.operands`. `before` is what the product is added to. */

@@ -58,10 +58,15 @@ export function printKernel(kernel: Kernel, dialect: Dialect, options: KernelSco
   }
   if (scope.usesStages) entries.push([[constant("STAGES")], { kind: "constant", value: kernel.stages }]);
 
-  const parameters = [...entries.map(([names]) => names.join(", ")), constant("INDEX"), constant("CHAINED")];
+  const numbers = entries.flatMap(([names, { kind }]) =>
+    kind === "buffer" ? names.slice(1) : kind === "scalar" ? names : [],
+  );
+  const multiples = dialect.declareMultiples?.(numbers);
+  const closing = [...(multiples ? ["MULTIPLES"] : []), "INDEX", "CHAINED"].map(constant);
+  const parameters = [...entries.map(([names]) => names.join(", ")), ...closing];
   return {
     parameters: wrapped("(", parameters, ")").join("\n"),
-    body: indent(scope.finishedLines()).join("\n"),
+    body: indent([...(multiples ?? []), ...scope.finishedLines()]).join("\n"),
     arguments: entries.map(([, argument]) => argument),
     hasChecks: facts.statements.some(({ kind }) => kind === "check"),
   };

@@ -49,7 +49,7 @@ function print(machine: TileMachine, units: readonly Unit[], options: PrintOptio
   }
   const specs = units.map(({ spec }) => spec);
   const files = packageFiles({ name: options.python ?? "einkorn_kernels", specs, dependencies: machine.requirements });
-  for (const [folder, names] of Object.entries({ "tile-machine": SHARED_MODULES, ...machine.modules })) {
+  for (const [folder, names] of [["tile-machine", SHARED_MODULES] as const, ...Object.entries(machine.modules)]) {
     for (const name of names) files.set(`${name}.py`, readAsset(`${folder}/package/${name}.py`));
   }
   for (const unit of units) {

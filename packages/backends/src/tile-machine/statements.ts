@@ -87,13 +87,15 @@ export class BodyPrinter {
     const { target, value } = statement;
     const element = values.unwidened(value);
     const isPlain = !target.mutable && element.axes.length === target.axes.length;
+    // Its widening, if any, is a method that can be added to the end of the line.
+    const isLoad = value.kind === "load" && value.type !== "bool" && values.print(value).text.split(".")[0] === element.text;
     // An operand of a dot stays as it was loaded, so that it can stay in shared memory.
     if (scope.facts.dotOperands.has(target) && element.stored && element.axes.length === target.axes.length) {
       scope.variables.set(target, values.named(element, target.name));
     } else if (isPlain && element.constant && element.text.length < LONGEST_CONSTANT) {
       // Assigned to a name, it would stop being a constant.
       scope.variables.set(target, element);
-    } else if (isPlain && value.kind === "load" && value.type !== "bool" && !scope.lines.at(-1)?.startsWith(" ")) {
+    } else if (isPlain && isLoad && !scope.lines.at(-1)?.startsWith(" ")) {
       // The line that was just printed is the load, whose name can serve.
       const whole = values.print(value);
       scope.lines.push(scope.lines.pop() + whole.text.slice(element.text.length));

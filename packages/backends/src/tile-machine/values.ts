@@ -157,8 +157,7 @@ export class ValuePrinter {
 
   private functionFor(value: Application): string | undefined {
     const { op, type } = value;
-    const wrapping = type === "i64" ? this.spelling.wrappingFunctions?.[op] : undefined;
-    if (!isFloat(type)) return wrapping ?? this.spelling.integerFunctions[op];
+    if (!isFloat(type)) return this.spelling.integerFunctions[op];
     const fast = this.scope.options.fastMaths;
     const exact = fast && !this.sensitive.has(value) ? undefined : this.spelling.exactF32Functions[op];
     const special = type === "f32" ? (exact ?? (fast ? this.spelling.fastF32Functions[op] : undefined)) : undefined;

@@ -3,7 +3,7 @@
 import { type Access, type Axis, axesOfAccess, type Value } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { atom, call, infix, operand, wrapped } from "../python/expression.ts";
-import { addressOf, boxArguments, laneArguments, loadedBox, storedBox } from "../tile-machine/addresses.ts";
+import { addressOf, laneArguments, printBoxLoad, printBoxStore } from "../tile-machine/addresses.ts";
 import type { StatementOf } from "../tile-machine/facts.ts";
 import { type Repeat, repeatOf } from "../tile-machine/repeats.ts";
 import type { Tile } from "../tile-machine/scope.ts";
@@ -49,11 +49,8 @@ export function printLoad(access: Access, values: ValuePrinter): Tile {
   const { scope } = values;
   const { name, dtype } = access.buffer;
   const { aligned } = scope.tiles;
-  const box = loadedBox(access, values);
-  if (box) {
-    const loaded = scope.assignCall(`${name}_tile`, "ek.load_box", boxArguments(access, box, false, values));
-    return { ...tile(loaded, [box.rows.axis, box.columns.axis]), stored: dtype };
-  }
+  const whole = printBoxLoad(access, values);
+  if (whole) return whole;
   const axes = axesOfAccess(access);
   const args = pointerArguments(access, axes, values);
   if (args.length > 1) args.push(DTYPES[dtype].kind === "float" ? "other=0.0" : "other=0");
@@ -76,12 +73,7 @@ export function printStore(statement: StatementOf<"store">, values: ValuePrinter
   const { access, axes, value, op } = statement;
   const { scope } = values;
   const element = values.narrowed(value, access.buffer.dtype);
-  const box = storedBox(statement, values);
-  if (box) {
-    const whole = values.spread(element, [box.rows.axis, box.columns.axis], value.type);
-    scope.lines.push(...wrapped("ek.store_box(", [whole.text, ...boxArguments(access, box, true, values)], ")"));
-    return;
-  }
+  if (printBoxStore(statement, element, values)) return;
   // Lanes may meet even where programs do not, so every combining store is atomic.
   const callee = op === "set" ? "tl.store" : ATOMICS[op];
   const [pointers, ...options] = pointerArguments(access, axes, values);

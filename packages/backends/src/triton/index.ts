@@ -1,26 +1,21 @@
 /** The provider `triton`: a Python package of Triton kernels. */
 
-import { EinkornError } from "@einkorn/spec";
 import type { Health, Provider } from "../provider.ts";
-import { findPython, PYTHON_REQUIREMENTS, setupPython } from "../python/environment.ts";
+import { PYTHON_REQUIREMENTS, setupPython, versionsOf } from "../python/environment.ts";
 import { tileProvider } from "../tile-machine/provider.ts";
+import { healthOf } from "../tile-machine/runners.ts";
 import { TRITON } from "./dialect.ts";
-import { closeWorkers, findRunner, PACKAGES } from "./toolchain.ts";
+import { closeWorkers, PACKAGES, runners } from "./toolchain.ts";
 
 const MODULES = ["_boxes", "_cuda", "_device", "_interpreter", "_launch", "_machine", "_maths", "_tiles"];
 
-async function doctor(): Promise<Health> {
-  try {
-    const { versions } = await findPython(PACKAGES);
-    const { gpu } = await findRunner();
-    if (gpu) return { runs: "hardware", details: { ...versions, device: gpu } };
-    const remedy =
-      "Kernels run in Triton's interpreter. To time them, use an NVIDIA GPU and leave TRITON_INTERPRET unset.";
-    return { runs: "emulated", details: versions, remedy };
-  } catch (error) {
-    if (!(error instanceof EinkornError)) throw error;
-    return { runs: "unavailable", details: {}, remedy: error.message };
-  }
+async function examine(): Promise<Health> {
+  const versions = await versionsOf(PACKAGES);
+  const { gpu } = await runners.find();
+  if (gpu) return { runs: "hardware", details: { ...versions, device: gpu } };
+  const remedy =
+    "Kernels run in Triton's interpreter. To time them, use an NVIDIA GPU and leave TRITON_INTERPRET unset.";
+  return { runs: "emulated", details: versions, remedy };
 }
 
 export const tritonProvider: Provider = {
@@ -31,9 +26,9 @@ export const tritonProvider: Provider = {
     language: TRITON,
     modules: { triton: MODULES },
     requirements: PYTHON_REQUIREMENTS,
-    findRunner,
+    findRunner: () => runners.find(),
   }),
-  doctor,
-  setup: setupPython,
+  doctor: () => healthOf(examine),
+  setup: (log) => setupPython(log),
   close: closeWorkers,
 };

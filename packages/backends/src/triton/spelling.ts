@@ -94,6 +94,7 @@ export const SPELLING: Spelling = {
   library: "tl",
   transpose: "tl.trans",
   constant: "tl.constexpr",
+  boxConstant: "transposed",
   reserved: KERNEL_RESERVED,
   numberTypes: NUMBER_TYPES,
   elementTypes: ELEMENT_TYPES,

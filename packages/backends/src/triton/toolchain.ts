@@ -1,10 +1,10 @@
 /** The Python processes that run and compile generated packages. */
 
-import { existsSync } from "node:fs";
 import type { GpuTarget } from "@einkorn/compiler";
 import type { Spec } from "@einkorn/spec";
 import { PythonWorker } from "../python/worker.ts";
-import { BRIDGE, type CallOutline, compileOutline, type Runner } from "../tile-machine/provider.ts";
+import { type CallOutline, compileOutline } from "../tile-machine/provider.ts";
+import { Runners } from "../tile-machine/runners.ts";
 
 export const PACKAGES = ["torch", "triton", "numpy"];
 
@@ -12,31 +12,9 @@ export const PACKAGES = ["torch", "triton", "numpy"];
 const compiler = new PythonWorker({ packages: PACKAGES, env: { TRITON_INTERPRET: "0" } });
 const interpreter = new PythonWorker({ packages: PACKAGES, env: { TRITON_INTERPRET: "1", OMP_NUM_THREADS: "1" } });
 
-let runner: Promise<Runner> | undefined;
+export const runners = new Runners(compiler, interpreter, () => process.env.TRITON_INTERPRET === "1");
 
-async function chooseRunner(): Promise<Runner> {
-  if (process.env.TRITON_INTERPRET === "1") return { worker: interpreter };
-  // Python takes seconds to start, so the worker that asks is the one that is likely to stay.
-  const asking = existsSync("/dev/nvidiactl") ? compiler : interpreter;
-  const gpu = (await asking.call<string | null>(BRIDGE, "describe_device")) ?? undefined;
-  const worker = gpu ? compiler : interpreter;
-  if (worker !== asking) await asking.close();
-  return { worker, gpu };
-}
-
-/** The GPU if there is one and `TRITON_INTERPRET` is not set, and otherwise the interpreter. */
-export function findRunner(): Promise<Runner> {
-  runner ??= chooseRunner().catch((error: unknown) => {
-    runner = undefined;
-    throw error;
-  });
-  return runner;
-}
-
-export async function closeWorkers(): Promise<void> {
-  runner = undefined;
-  await Promise.all([compiler.close(), interpreter.close()]);
-}
+export const closeWorkers = (): Promise<void> => runners.close();
 
 export interface CompiledKernel {
   readonly name: string;

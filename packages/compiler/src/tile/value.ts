@@ -48,6 +48,7 @@ export interface Access {
 /**
  * Operands have one type, except the condition of `select`. No operation can fail, so all may run on any lane.
  * `quot` and `rem` truncate, and their divisor is never 0 (nor -1 under the lowest integer) on a live lane.
+ * Each use of the two is also right if both round down, as they do in Python.
  * `and`, `or`, `xor` and `not` are logical on bools and bitwise on integers. Integers wrap. A shift's count is less
  * than the width. `min` and `max` pass NaN on. `fmod` is C's. `uniform` takes an `i64` seed and position.
  */

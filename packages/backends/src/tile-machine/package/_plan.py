@@ -1,5 +1,6 @@
 """What a plan records. Nothing here touches a device."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -94,6 +95,25 @@ class Box:
     rows: Side
     columns: Side
     stores: bool = False
+
+    def oriented(self) -> tuple[bool, Side, Side]:
+        """Whether it is loaded transposed, and its rows and columns as they lie in memory."""
+        transposed = self.buffer.contiguous_axis == self.rows.axis and not self.stores
+        return (True, self.columns, self.rows) if transposed else (False, self.rows, self.columns)
+
+    @property
+    def copyable(self) -> bool:
+        buffer, (_, rows, columns) = self.buffer, self.oriented()
+        width = buffer.shape[columns.axis]
+        return (
+            buffer.vectorises
+            and buffer.contiguous_axis == columns.axis
+            and min(*buffer.shape, *buffer.steps) > 0
+            and columns.ends_with_buffer
+            and math.gcd(columns.block, *columns.starts, width if self.stores else 0) % buffer.vector == 0
+            and rows.block >= 8
+            and buffer.shape[rows.axis] > 1  # the kernel may know another stride for a single row
+        )
 
 
 @dataclass(frozen=True)

@@ -202,6 +202,16 @@ class Operator:
             self.plans[tuple(types.values())](call, *arguments)
         return call
 
+    def launches(self, arguments: dict[str, Any]) -> list[Launch]:
+        """What a call with these tensors and params would launch. It reads no data, and needs no device."""
+        unknown = arguments.keys() - {rule.name for rule in self.tensors} - {rule.name for rule in self.params}
+        require(not unknown, f"{self.name} has no argument {', '.join(sorted(unknown))}.")
+        tensors = [arguments.get(rule.name) for rule in self.tensors]
+        values = zip((arguments.get(rule.name) for rule in self.params), self.converters(tensors), strict=True)
+        params = [None if value is None else to(value) for value, to in values]
+        call = self.plan(tensors, params) or self.plan(self._merged(tensors), params)
+        return call.launches if call else []
+
     def _bind(self, tensors: Sequence[Any], params: Sequence[Any]) -> _Bound:
         call = self.plan(tensors, params)
         spans = {at: checks.byte_span(tensor) for at, tensor in enumerate(tensors) if tensor is not None}
@@ -231,11 +241,15 @@ class Operator:
             first, second = self.tensors[inout].name, self.tensors[other].name
             raise ArgumentError(f"{first} is updated in place, but it overlaps {second}. Pass a copy of one.")
 
-    def _run_on_copies(self, tensors: Sequence[Any], params: Sequence[Any]) -> Any:
-        copies = [
+    def _merged(self, tensors: Sequence[Any]) -> list[Any]:
+        """The tensors, with a copy for each whose starred axes do not merge."""
+        return [
             tensor if tensor is None or checks.merged_layout(rule, tensor) else tensor.detach().contiguous()
             for rule, tensor in zip(self.tensors, tensors, strict=True)
         ]
+
+    def _run_on_copies(self, tensors: Sequence[Any], params: Sequence[Any]) -> Any:
+        copies = self._merged(tensors)
         result = self.run(copies, params)
         for rule, tensor, copy in zip(self.tensors, tensors, copies, strict=True):
             if rule.inout and copy is not tensor:

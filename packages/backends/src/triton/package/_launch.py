@@ -1,6 +1,5 @@
 """A launch's parameters, with descriptors for its boxes. Nothing here touches a device."""
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -60,19 +59,9 @@ class Launch(PlannedLaunch):
 def _box_parameters(box: Box, allowed: bool) -> list[Parameter]:
     """The descriptor's first axis steps by 16 bytes, so that it can stand for all the buffer's other axes."""
     buffer, vector = box.buffer, box.buffer.vector
-    transposed = buffer.contiguous_axis == box.rows.axis and not box.stores
-    rows, columns = (box.columns, box.rows) if transposed else (box.rows, box.columns)
+    transposed, rows, columns = box.oriented()
     stride, width = buffer.steps[rows.axis], buffer.shape[columns.axis]
-    eligible = (
-        buffer.vectorises
-        and buffer.contiguous_axis == columns.axis
-        and min(*buffer.shape, *buffer.steps) > 0
-        and max(*buffer.shape, buffer.reach // vector) < CLIPPED_ROWS
-        and columns.ends_with_buffer
-        and math.gcd(columns.block, *columns.starts, width if box.stores else 0) % vector == 0
-        and rows.block >= 8
-        and buffer.shape[rows.axis] > 1  # the kernel may know another stride for a single row
-    )
+    eligible = box.copyable and max(*buffer.shape, buffer.reach // vector) < CLIPPED_ROWS
     if not (allowed and eligible):
         return [constant(None), constant(False)]
     halved = box.stores and rows.block * columns.block * VECTOR_BYTES // vector > LARGEST_STAGED_BYTES
