@@ -1,15 +1,9 @@
 /** How cuTile spells types, operations and statements. */
 
-import { type Access, axesOfAccess } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { atom, call, wrapped } from "../python/expression.ts";
-import { laneArguments, printBoxLoad, printBoxStore } from "../tile-machine/addresses.ts";
 import type { Dialect, Spelling } from "../tile-machine/dialect.ts";
-import type { StatementOf } from "../tile-machine/facts.ts";
 import type { Language } from "../tile-machine/module.ts";
-import type { Tile } from "../tile-machine/scope.ts";
-import { tile } from "../tile-machine/tiles.ts";
-import type { ValuePrinter } from "../tile-machine/values.ts";
 
 const spelling: Spelling = {
   library: "ct",
@@ -98,27 +92,6 @@ const SCANS = {
 
 const STORES = { set: "ek.store", sum: "ek.atomic_add", max: "ek.atomic_max", min: "ek.atomic_min" };
 
-function load(access: Access, values: ValuePrinter): Tile {
-  const whole = printBoxLoad(access, values);
-  if (whole) return whole;
-  const { scope } = values;
-  const { buffer } = access;
-  const axes = axesOfAccess(access);
-  const args = [scope.buffer(buffer).name, ...laneArguments(access, axes, values)];
-  const hint = `${buffer.name}_${axes.length > 0 ? "tile" : "value"}`;
-  return { ...tile(scope.assignCall(hint, "ek.load", args), axes), stored: buffer.dtype };
-}
-
-function store(statement: StatementOf<"store">, values: ValuePrinter): void {
-  const { access, axes, value, op } = statement;
-  const { scope } = values;
-  const element = values.narrowed(value, access.buffer.dtype);
-  if (printBoxStore(statement, element, values)) return;
-  const [offsets, ...mask] = laneArguments(access, axes, values);
-  const args = [scope.buffer(access.buffer).name, offsets, scope.tiles.aligned(element, axes).text, ...mask];
-  scope.lines.push(...wrapped(`${STORES[op]}(`, args, ")"));
-}
-
 const dialect: Dialect = {
   spelling,
   opening: ["ek.follow_previous_kernel(CHAINED)"],
@@ -135,8 +108,9 @@ const dialect: Dialect = {
       ...names.with(-1, `${names.at(-1)} = ek.known_multiples(numbers, MULTIPLES)`),
     ];
   },
-  load,
-  store,
+  hasPointers: false,
+  load: (_, { buffer, places, mask }) => ["ek.load", buffer, places, ...mask],
+  store: ({ op }, { buffer, places, mask }, element) => [STORES[op], buffer, places, element.text, ...mask],
   dot({ target, operands }, left, right, before, values) {
     const start = before ?? call("ct.zeros", values.shape(target.axes), spelling.numberTypes[target.type]);
     return call(DTYPES[operands].kind === "float" ? "ct.mma" : "ek.dot", left, right, start);

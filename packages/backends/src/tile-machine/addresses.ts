@@ -1,7 +1,7 @@
 /** Prints where an access lies in its buffer, and which of its lanes touch memory. */
 
-import { type Access, type Axis, unionOfAxes } from "@einkorn/compiler";
-import { atom, type Code, infix, wrapped } from "../python/expression.ts";
+import type { Access } from "@einkorn/compiler";
+import { atom, infix, wrapped } from "../python/expression.ts";
 import { type Box, type BoxSide, boxOf } from "./boxes.ts";
 import { rereadBuffers, type StatementOf } from "./facts.ts";
 import type { Tile } from "./scope.ts";
@@ -29,23 +29,6 @@ export function addressOf(access: Access, dimensions: readonly number[], values:
   }
   if (access.mask) conditions.push(values.print(access.mask));
   return { terms: terms.toSorted((a, b) => a.axes.length - b.axes.length), conditions };
-}
-
-/** Each lane's offset, added to `base` if there is one, with all the axes; then the mask as a keyword, if needed. */
-export function laneArguments(
-  access: Access,
-  axes: readonly Axis[],
-  values: ValuePrinter,
-  base?: Code,
-): [string, ...string[]] {
-  const { aligned, common, conjunction, typed } = values.scope.tiles;
-  const { terms, conditions } = addressOf(access, [...access.indices.keys()], values);
-  const parts: Code[] = [...(base ? [base] : []), ...terms.map((term) => aligned(term, axes))];
-  const sum = parts.length > 0 ? parts.reduce((total, part) => infix(total, "+", part)) : ZERO;
-  const covered = unionOfAxes(...terms.map((term) => term.axes)).length === axes.length;
-  const places = covered ? sum : common("broadcast_to", sum, values.shape(axes));
-  const mask = conjunction([...axes.flatMap((axis) => values.scope.placed(axis).live ?? []), ...conditions]);
-  return mask ? [places.text, `mask=${aligned(typed(mask, "bool"), axes).text}`] : [places.text];
 }
 
 function copyableBox(access: Access, { scope }: ValuePrinter): Box | undefined {

@@ -39,6 +39,14 @@ export interface Spelling {
   offsets(block: Code): Code;
 }
 
+/** Where the lanes of an access lie. */
+export interface Lanes {
+  readonly buffer: string;
+  readonly places: string;
+  /** The keyword argument `mask`, if one is needed. */
+  readonly mask: readonly string[];
+}
+
 export interface Dialect {
   readonly spelling: Spelling;
   /** The first lines of every kernel, which may read the constant `CHAINED`. */
@@ -52,8 +60,11 @@ export interface Dialect {
    * scalars, from the constant `MULTIPLES`.
    */
   declareMultiples?(numbers: readonly string[]): string[];
-  load(access: Access, values: ValuePrinter): Tile;
-  store(statement: StatementOf<"store">, values: ValuePrinter): void;
+  /** Whether a lane's place is its buffer plus its offset. Otherwise it is the offset alone. */
+  readonly hasPointers: boolean;
+  /** Each gives a function and its arguments. Lanes may meet, so every combining store must be atomic. */
+  load(access: Access, lanes: Lanes): string[];
+  store(statement: StatementOf<"store">, lanes: Lanes, element: Tile): string[];
   /** The operands have the type `statement.operands`. `before` is what the product is added to. */
   dot(statement: StatementOf<"dot">, left: Tile, right: Tile, before: Tile | undefined, values: ValuePrinter): Code;
   /** The running results within one tile. */

@@ -3,6 +3,7 @@
 import { allStatements, type Statement, type Value, type Variable, valuesOf } from "@einkorn/compiler";
 import { atom, infix, prefix, wrapped } from "../python/expression.ts";
 import { commentLines, pythonString } from "../python/names.ts";
+import { printStore } from "./accesses.ts";
 import { bindingStops, steppingLoop } from "./boxes.ts";
 import { printDot, printReduce, printScan, printSort } from "./collectives.ts";
 import type { StatementOf } from "./facts.ts";
@@ -53,7 +54,7 @@ export class BodyPrinter {
         this.write(statement.target, printSort(statement, values), false, values);
         break;
       case "store":
-        scope.dialect.store(statement, values);
+        printStore(statement, values);
         break;
       case "check":
         this.check(statement, values);
@@ -88,7 +89,8 @@ export class BodyPrinter {
     const element = values.unwidened(value);
     const isPlain = !target.mutable && element.axes.length === target.axes.length;
     // Its widening, if any, is a method that can be added to the end of the line.
-    const isLoad = value.kind === "load" && value.type !== "bool" && values.print(value).text.split(".")[0] === element.text;
+    const isLoad =
+      value.kind === "load" && value.type !== "bool" && values.print(value).text.split(".")[0] === element.text;
     // An operand of a dot stays as it was loaded, so that it can stay in shared memory.
     if (scope.facts.dotOperands.has(target) && element.stored && element.axes.length === target.axes.length) {
       scope.variables.set(target, values.named(element, target.name));

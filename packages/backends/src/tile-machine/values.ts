@@ -4,6 +4,7 @@ import { type Axis, type NumberType, operandsOf, type Value, visitValues } from 
 import { DTYPES, type DType } from "@einkorn/spec";
 import { atom, call, INFIX_SIGNS, infix, prefix } from "../python/expression.ts";
 import { pythonLiteral, pythonTuple } from "../python/names.ts";
+import { printLoad } from "./accesses.ts";
 import type { Spelling } from "./dialect.ts";
 import type { KernelScope, Tile } from "./scope.ts";
 import { type Tiles, tile } from "./tiles.ts";
@@ -111,7 +112,7 @@ export class ValuePrinter {
       case "live":
         return scope.placed(value.axis).live ?? { ...atom("True"), axes: [], constant: true };
       case "load":
-        return scope.dialect.load(value.access, this);
+        return printLoad(value.access, this);
       case "apply":
         return this.apply(value);
       case "cast":

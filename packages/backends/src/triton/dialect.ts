@@ -1,12 +1,14 @@
 /** The statements that Triton writes in its own way. */
 
-import { allStatements } from "@einkorn/compiler";
+import { type Access, allStatements } from "@einkorn/compiler";
+import { DTYPES } from "@einkorn/spec";
 import { atom, call } from "../python/expression.ts";
 import type { Dialect } from "../tile-machine/dialect.ts";
 import { rereadBuffers } from "../tile-machine/facts.ts";
 import type { Language } from "../tile-machine/module.ts";
-import { printLoad, printStore } from "./accesses.ts";
-import { SPELLING } from "./spelling.ts";
+import { ATOMICS, EVICTION_POLICIES, SPELLING } from "./spelling.ts";
+
+const eviction = ({ reuse }: Access): string[] => (reuse ? [`eviction_policy="${EVICTION_POLICIES[reuse]}"`] : []);
 
 const dialect: Dialect = {
   spelling: SPELLING,
@@ -14,8 +16,17 @@ const dialect: Dialect = {
   programNumber: atom("tl.program_id(0)"),
   barrier: ["tl.debug_barrier()"],
   assertion: "tl.device_assert",
-  load: printLoad,
-  store: printStore,
+  hasPointers: true,
+
+  load(access, { places, mask }) {
+    const other = DTYPES[access.buffer.dtype].kind === "float" ? "other=0.0" : "other=0";
+    return ["tl.load", places, ...mask, ...(mask.length > 0 ? [other] : []), ...eviction(access)];
+  },
+
+  store({ access, op }, { places, mask }, element) {
+    const args = [places, element.text, ...mask];
+    return op === "set" ? ["tl.store", ...args, ...eviction(access)] : [ATOMICS[op], ...args];
+  },
 
   dot({ target, operands }, left, right, before, values) {
     if (operands === "bf16" || operands === "f16" || operands === "f32") {

@@ -58,14 +58,39 @@ def _is_end(x: Tile, AXIS: int, FIRST: bool) -> Tile:
 
 @ct.function
 def _then(factor: Tile, term: Tile, next_factor: Tile, next_term: Tile) -> tuple[Tile, Tile]:
-    return factor * next_factor, term * next_factor + next_term
+    """A product of factors stops short of infinity, so that a state of 0 stays 0 however fast it would grow."""
+    limit = ct.full((), 3e38 if factor.dtype == ct.float32 else 1e308, factor.dtype)
+    return minimum(maximum(factor * next_factor, -limit), limit), term * next_factor + next_term
 
 
 @ct.function
-def linear_scan(factors: Tile, terms: Tile, carry: Tile, AXIS: int, REVERSE: bool) -> Tile:
+def _then_or_restart(
+    factor: Tile, term: Tile, cut: Tile, next_factor: Tile, next_term: Tile, next_cut: Tile
+) -> tuple[Tile, Tile, Tile]:
+    both, joined = _then(factor, term, next_factor, next_term)
+    return both, ct.where(next_cut != 0, next_term, joined), cut | next_cut
+
+
+@ct.function
+def linear_scan(factors: Tile, terms: Tile, carry: Tile, AXIS: int, REVERSE: bool, restarts: Tile = None) -> Tile:
     """Each lane is its factor times the lane before, plus its term. `carry` comes before the first."""
-    terms = ct.where(_is_end(terms, AXIS, not REVERSE), factors * carry + terms, terms)
-    return ct.scan((factors, terms), AXIS, _then, (1, 0), reverse=REVERSE)[1]
+    carried = _is_end(terms, AXIS, not REVERSE) & (True if restarts is None else ~restarts)
+    terms = ct.where(carried, factors * carry + terms, terms)
+    if restarts is None:
+        return ct.scan((factors, terms), AXIS, _then, (1, 0), reverse=REVERSE)[1]
+    return ct.scan((factors, terms, restarts.astype(ct.int32)), AXIS, _then_or_restart, (1, 0, 0), reverse=REVERSE)[1]
+
+
+@ct.function
+def repeat(x: Tile, COUNT: int) -> Tile:
+    """Each element several times in a row, along the last axis."""
+    copies = ct.broadcast_to(ct.reshape(x, x.shape + (1,)), x.shape + (COUNT,))
+    return ct.reshape(copies, x.shape[:-1] + (x.shape[-1] * COUNT,))
+
+
+@ct.function
+def zero_unless(live: Tile, x: Tile) -> Tile:
+    return ct.where(live, x, ct.zeros((), x.dtype))
 
 
 @ct.function
