@@ -82,8 +82,8 @@ const spelling: Spelling = {
 };
 
 const SCANS = {
-  sum: "ct.cumsum",
-  prod: "ct.cumprod",
+  sum: "ek.running_sum",
+  prod: "ek.running_product",
   max: "ek.running_max",
   min: "ek.running_min",
   any: "ek.running_max",

@@ -30,6 +30,16 @@ def every(x: Tile, AXIS: int) -> Tile:
 
 
 @ct.function
+def running_sum(x: Tile, AXIS: int, reverse: bool) -> Tile:
+    return ct.scan(x, AXIS, lambda a, b: a + b, 0, reverse=reverse)
+
+
+@ct.function
+def running_product(x: Tile, AXIS: int, reverse: bool) -> Tile:
+    return ct.scan(x, AXIS, lambda a, b: a * b, 1, reverse=reverse)
+
+
+@ct.function
 def running_max(x: Tile, AXIS: int, reverse: bool) -> Tile:
     wide = x if is_float(x) else x.astype(ct.int64)
     return ct.scan(wide, AXIS, maximum, float("-inf") if is_float(x) else LOWEST, reverse=reverse).astype(x.dtype)

@@ -53,17 +53,12 @@ def _reduction(passes: np.ufunc, ignores: np.ufunc | None = None) -> Callable[..
     return reduce
 
 
-def _running(operation: np.ufunc) -> Callable[..., Tile]:
-    return lambda x, axis, reverse: scan(x, axis, operation, None, reverse=reverse)
-
-
 kernel = function = static_iter = static_eval = _same
 permute, pow, where = np.transpose, np.power, np.where
 exp2, sqrt, tanh, truediv = map(_without_options, (np.exp2, np.sqrt, np.tanh, np.divide))
 maximum, minimum = _passing_nan(np.maximum, np.fmax), _passing_nan(np.minimum, np.fmin)
 max, min = _reduction(np.maximum, np.fmax), _reduction(np.minimum, np.fmin)
 sum, prod = _reduction(np.add), _reduction(np.multiply)
-cumsum, cumprod = _running(np.add), _running(np.multiply)
 zeros = np.zeros
 
 
