@@ -25,8 +25,7 @@ export interface BenchOptions extends RunOptions {
 const HELD_SHARE: Readonly<Record<Device, number>> = { cpu: 1 / 8, gpu: 1 / 3 };
 
 function childLane(specs: readonly Spec[], device: Device, options: RunOptions, onStep: (step: string) => void): Lane {
-  const sources = specs.map(({ source, file }) => ({ source, file }));
-  const child = new Child("station", { specs: sources, device, options }, onStep);
+  const child = new Child("station", { specs, device, options }, onStep);
   return {
     open: () => child.call("open"),
     verify: (job) => child.call("verify", job),

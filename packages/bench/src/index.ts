@@ -6,5 +6,6 @@ export { Torch } from "./peers/torch.ts";
 export * from "./results.ts";
 export * from "./save.ts";
 export * from "./summary.ts";
+export * from "./tune/tune.ts";
 export * from "./units.ts";
 export * from "./verify/index.ts";

@@ -1,6 +1,6 @@
 /** What a run is asked for, and the workloads that this picks. */
 
-import type { ProviderOptions } from "@einkorn/runtime";
+import type { ProviderOptions, ScheduleOptions } from "@einkorn/runtime";
 import { ArgumentError, type DType, type Spec } from "@einkorn/spec";
 import { type Case, workloadsFor } from "./inputs/index.ts";
 import type { Device } from "./results.ts";
@@ -15,7 +15,7 @@ export interface WorkloadOptions {
 }
 
 /** Plain data, since other processes are given it. */
-export interface RunOptions extends ProviderOptions, WorkloadOptions {
+export interface RunOptions extends ProviderOptions, ScheduleOptions, WorkloadOptions {
   /** Checks against the spec's PyTorch reference and times its peers, which runs the Python in each spec. */
   readonly torch?: boolean;
   /** The peers to time: `eager`, `compile`, `library` for all that a spec defines, or their names. All if left out. */

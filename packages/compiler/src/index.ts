@@ -11,3 +11,5 @@ export * from "./tile/access-pattern.ts";
 export * from "./tile/print.ts";
 export * from "./tile/program.ts";
 export * from "./tile/value.ts";
+export * from "./tuning/settings.ts";
+export { structureOf } from "./tuning/structure.ts";

@@ -12,6 +12,7 @@ import { factorSums } from "./passes/factor-sums.ts";
 import { fillGaps } from "./passes/fill-gaps.ts";
 import { gatherScatters } from "./passes/gather-scatters.ts";
 import { mergeAxes } from "./passes/merge-axes.ts";
+import { orderScatters } from "./passes/order-scatters.ts";
 import { orderWindows } from "./passes/order-windows.ts";
 import type { Pass, PassContext } from "./passes/pass.ts";
 import { rescaleSums } from "./passes/rescale-sums.ts";
@@ -25,16 +26,20 @@ import type { Plan, Step } from "./plan/plan.ts";
 import { printKernels, printSteps } from "./plan/print.ts";
 import { verifyPlan } from "./plan/verify.ts";
 import { cpuBlocks } from "./schedule/cpu-blocks.ts";
+import { Determinism } from "./schedule/deterministic.ts";
 import { scheduleEquations } from "./schedule/equations.ts";
 import { gpuBlocks } from "./schedule/gpu-blocks.ts";
 import type { BlockPolicy } from "./schedule/policy.ts";
 import type { Target } from "./target/target.ts";
+import { Knobs } from "./tuning/knobs.ts";
+import type { Tuning } from "./tuning/settings.ts";
 
 /** The equation passes, in order. One that is not `needed` only gains speed. */
 const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "drop-unused", pass: dropUnused, needed: true },
   { name: "scatter-by-key", pass: scatterByKey },
   { name: "gather-scatters", pass: gatherScatters },
+  { name: "order-scatters", pass: orderScatters, needed: true },
   { name: "store-orders", pass: storeOrders, needed: true },
   { name: "fill-gaps", pass: fillGaps },
   { name: "split-domains", pass: splitDomains },
@@ -52,6 +57,9 @@ export const PASS_NAMES: readonly string[] = PASSES.map(({ name }) => name);
 export interface CompileOptions {
   /** Stores every definition, as a plain loop nest for each would: the baseline that fusion is measured against. */
   readonly unfused?: boolean;
+  /** Gives the same bits on every run, and for a row whatever the batch around it. */
+  readonly deterministic?: boolean;
+  readonly tuning?: Tuning;
   /** Of the passes that only gain speed, runs these alone. */
   readonly passes?: readonly string[];
   /** Changes the target's block sizes, so that a test reaches every variant with small inputs. */
@@ -63,6 +71,8 @@ export interface Compilation {
   /** What was derived, in words. */
   readonly notes: string[];
   readonly stages: string[];
+  /** What `tuning` can set, in the order of their digits in a code. */
+  readonly knobs: readonly string[];
   printStage(name: string): string;
 }
 
@@ -118,17 +128,23 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
   return withFreshNodes(() => {
     const host = new Host();
     const notes = new Set<string>();
-    const context: PassContext = { target, note: (text) => void notes.add(text) };
+    const context: PassContext = { target, deterministic: options.deterministic, note: (text) => void notes.add(text) };
     const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
     const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
     if (target.kind === "scratchpad") throw new EinkornError(`No provider writes kernels for ${target.name}.`);
     const usual = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
-    const policy = options.policy?.(usual) ?? usual;
+    const knobs = options.tuning && new Knobs(options.tuning, signature, host, target);
+    const untuned = options.policy?.(usual) ?? usual;
+    const chosen = knobs?.policy(untuned) ?? untuned;
+    const results = [...signature.tensors.values()].filter(({ role }) => role !== "input");
+    const determinism = options.deterministic ? new Determinism(host, results) : undefined;
+    const policy = determinism?.policy(chosen) ?? chosen;
     const schedule = (list: readonly Equation[]): void =>
       scheduleEquations(list, {
         ...context,
         host,
         policy,
+        determinism,
         partCounts: new Set(),
         nests: !options.unfused,
         schedule: scheduleEquations,
@@ -159,6 +175,6 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
         throw new EinkornError(`There is no stage "${name}". Choose one of: ${[...stages.keys()].join(", ")}.`);
       return print();
     };
-    return { plan, notes: [...notes], stages: [...stages.keys()], printStage };
+    return { plan, notes: [...notes], stages: [...stages.keys()], knobs: knobs?.names ?? [], printStage };
   });
 }

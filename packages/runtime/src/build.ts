@@ -4,13 +4,13 @@ import { mkdtemp, readFile, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Unit } from "@einkorn/backends";
-import { compile as runPasses } from "@einkorn/compiler";
 import { EinkornError, loadSpecs, type Spec } from "@einkorn/spec";
+import { derive, type ScheduleOptions } from "./derive.ts";
 import { attempt, listFiles, makeFolder, replaceFile, writeFiles } from "./files.ts";
 import { printNodeModule } from "./node-module/print.ts";
 import { type ProviderOptions, resolveProvider, type SpecSource } from "./request.ts";
 
-export interface BuildOptions extends ProviderOptions {
+export interface BuildOptions extends ProviderOptions, ScheduleOptions {
   readonly out: string;
   /** The name of a Python package to write as `out/NAME`. */
   readonly python?: string;
@@ -68,10 +68,15 @@ export async function build(sources: readonly SpecSource[], options: BuildOption
     attempt(`write to ${folder}`, "Name a folder that you can write.", action);
   await writing(() => makeFolder(folder));
 
-  const units = specs.map((spec): Unit => {
+  const units: Unit[] = [];
+  for (const spec of specs) {
     onProgress?.(`Deriving ${spec.name}`);
-    return { spec, plans: spec.bindings().map((types) => runPasses(spec.bind(types), target).plan) };
-  });
+    const derived = await Promise.all(
+      spec.bindings().map((types) => derive(spec.bind(types), provider.name, target, options)),
+    );
+    if (derived.some(({ records }) => records > 0)) onProgress?.(`Using the tuning records of ${spec.name}`);
+    units.push({ spec, plans: derived.map(({ plan }) => plan) });
+  }
   const printed = provider.print(units, { target, python });
   return attempt(`build in ${tmpdir()}`, "Set TMPDIR to a folder that you can write.", async () => {
     const draft = await mkdtemp(join(tmpdir(), "einkorn-"));

@@ -1,23 +1,20 @@
 /** Compile once, call many times. Nothing is built until a call shows which types it needs. */
 
 import { DEFAULT_PROVIDER, type Loaded, providerNames } from "@einkorn/backends";
-import { type Compilation, compile as runPasses } from "@einkorn/compiler";
 import { EinkornError, evaluate, type Operator, type Spec, type TypeBinding } from "@einkorn/spec";
 import { cached } from "./cache.ts";
 import { type Call, callerOf } from "./call.ts";
+import { type Derivation, type DeriveOptions, derive } from "./derive.ts";
 import { writeFiles } from "./files.ts";
 import { type ProviderOptions, resolveProvider, resolveSpec, type SpecSource } from "./request.ts";
 
 /** The evaluator, which runs the equations as they are written and has no kernels. */
 export const REFERENCE_PROVIDER = "reference";
 
-export interface CompileOptions extends ProviderOptions {
-  /** Gives each definition a loop nest of its own: the baseline that shows what fusion gains. */
-  readonly unfused?: boolean;
-}
+export interface CompileOptions extends ProviderOptions, DeriveOptions {}
 
 /** What was made for one combination of types: the plan, the notes, the IR after each pass, and the source. */
-export interface Artifact extends Compilation {
+export interface Artifact extends Derivation {
   /** The name of the generated file that holds the kernels. */
   readonly file: string;
   readonly source: string;
@@ -65,7 +62,7 @@ function compileReference(spec: Spec): Compiled {
 function compileKernels(spec: Spec, options: CompileOptions): Compiled {
   const print = perOperator(async (operator) => {
     const { provider, target } = await resolveProvider(options);
-    const compilation = runPasses(operator, target, { unfused: options.unfused });
+    const compilation = await derive(operator, provider.name, target, options);
     const unit = { spec, plans: [compilation.plan] };
     return { provider, target, compilation, unit, files: provider.print([unit], { target }) };
   });

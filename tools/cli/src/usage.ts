@@ -5,6 +5,8 @@ import { type Outcome, printOutcome } from "./outcome.ts";
 
 export const SPEC = "a YAML file, a folder, or the name of a built-in operator";
 export const RUNS_PYTHON = "This runs the Python in the spec, so use it only on specs that you trust";
+export const WORKLOAD =
+  "only the workload of this number (from 1), or those with this in their name; OPERATOR:PICK picks in one operator; may be repeated";
 export const DTYPE = "the type for every type variable that takes it";
 
 export const wantsJson = process.argv.includes("--json");

@@ -43,7 +43,7 @@ export interface LoweredKernel {
  * Offsets into tensors have 64 bits, and the parameters are the same, either way.
  */
 export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptions): LoweredKernel {
-  const { machine } = options;
+  const machine = kernel.steady ? { ...options.machine, fewRows: 0 } : options.machine;
   const layouts = new Layouts(machine.lanes, options.isDense);
   const body = prepare(kernel.body, layouts, narrow);
   const nests = new NestBuilder(narrow).build(tasksOf(body, narrow ? layouts : undefined));

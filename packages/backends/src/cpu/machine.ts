@@ -8,7 +8,7 @@ export interface Machine {
   /** A matrix product keeps this many rows of this many vectors of its result in registers. */
   readonly blockRows: number;
   readonly blockVectors: number;
-  /** Up to this many rows of a result, packing the right operand costs more than it saves. */
+  /** Up to this many rows of a result, packing the right operand costs more than it saves. With 0, every product takes one way. */
   readonly fewRows: number;
 }
 

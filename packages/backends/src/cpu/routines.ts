@@ -157,7 +157,7 @@ function multiply(lowering: Lowering, outer: Scope, dot: Dot, adds: Expression):
   outer.when(apply("and", "bool", less(integer(0), height), less(integer(0), columns)), (scope) => {
     const right = new Rows(lowering, scope, dot.right, { across, along, dtypes: WIDENED_BY_ROUTINES, batch });
     const general = (inner: Scope): void => multiplyRows(lowering, inner, dot, right, adds);
-    if (right.inPlace || along !== axis || !lowering.narrow) {
+    if (right.inPlace || along !== axis || !lowering.narrow || lowering.machine.fewRows === 0) {
       general(scope);
       return;
     }
@@ -185,7 +185,10 @@ function multiplyRows(lowering: Lowering, scope: Scope, dot: Dot, right: Rows, a
   const panels = lowering.reserve("panels", "*f32", times(width, lowering.blockOf(axis)));
   const many = less(integer(machine.fewRows), height);
   const wide = less(integer(machine.lanes / 2), columns);
-  const packs = scope.declare("packs", way === "Along" ? apply("and", "bool", many, wide) : many);
+  const packs = scope.declare(
+    "packs",
+    way === "Along" && machine.fewRows > 0 ? apply("and", "bool", many, wide) : many,
+  );
   const operands = [result.pointer, result.strides[0], left.table];
   inParts(scope, across, right.inPlace ? undefined : batch, (part, first) => {
     right.fill(part);

@@ -104,23 +104,25 @@ class PlanPrinter {
   private launch(kernel: Kernel, text: (value: Value) => string): string[] {
     const printed = this.kernels(kernel);
     const settings = (["programs", "warps", "stages", "narrow"] as const).map((key) => `${key}=${text(kernel[key])}`);
-    const args = printed.arguments.map((argument) => this.argument(argument, text));
+    const args = printed.arguments.map((argument) => this.argument(argument, text, kernel));
     const items = [printed.name, ...args, ...settings, ...(printed.hasChecks ? ["checks=True"] : [])];
     return wrapped("call.launch(", items, ")");
   }
 
-  private argument(argument: KernelArgument, text: (value: Value) => string): string {
+  private argument(argument: KernelArgument, text: (value: Value) => string, { steady }: Kernel): string {
+    const passed = ({ name }: Buffer): string =>
+      this.names.of(name) + (steady ? `.steady(${steady.batchLast.includes(name) ? "batch_last=True" : ""})` : "");
     switch (argument.kind) {
       case "buffer": {
         const fixed = argument.fixedAxes > 0 ? `, fixed_axes=${argument.fixedAxes}` : "";
-        return `rt.Pointer(${this.names.of(argument.buffer.name)}${fixed})`;
+        return `rt.Pointer(${passed(argument.buffer)}${fixed})`;
       }
       case "box": {
         const list = (values: readonly Value[]): string => pythonTuple([...new Set(values.map(text))]);
         const side = ({ dimension, axis, startMultiples, endMultiples }: BoxSide): string =>
           `rt.Side(${dimension}, ${text(axis.block)}, ${list(startMultiples)}, ${endMultiples ? list(endMultiples) : "None"})`;
         const { buffer, box, isStore } = argument;
-        return `rt.Box(${this.names.of(buffer.name)}, ${side(box.rows)}, ${side(box.columns)}${isStore ? ", stores=True" : ""})`;
+        return `rt.Box(${passed(buffer)}, ${side(box.rows)}, ${side(box.columns)}${isStore ? ", stores=True" : ""})`;
       }
       case "scalar": {
         const { value, grain } = argument;

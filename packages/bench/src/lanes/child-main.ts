@@ -3,12 +3,13 @@
 import { closeProviders } from "@einkorn/runtime";
 import { parseSpec, type Spec } from "@einkorn/spec";
 import { messageOf } from "../measure/workload.ts";
-import { pickJobs, type RunOptions } from "../options.ts";
+import { type Job, pickJobs, type RunOptions } from "../options.ts";
 import type { Device } from "../results.ts";
+import { Rig } from "../tune/rig.ts";
 import type { Reply, Request } from "./child.ts";
 import { type Lane, Station } from "./station.ts";
 
-interface StationSetup {
+export interface Setup {
   readonly specs: readonly Pick<Spec, "source" | "file">[];
   readonly device: Device;
   readonly options: RunOptions;
@@ -18,11 +19,14 @@ function reply(message: Reply): void {
   if (process.connected) process.send?.(message);
 }
 
+function jobsOf({ specs, device, options }: Setup): Job[] {
+  const parsed = specs.map(({ source, file }) => parseSpec(source, file));
+  return pickJobs(parsed, device, options);
+}
+
 const SERVICES = {
-  station({ specs, device, options }: StationSetup): Lane {
-    const parsed = specs.map(({ source, file }) => parseSpec(source, file));
-    return new Station(pickJobs(parsed, device, options), device, options, (step) => reply({ step }));
-  },
+  station: (setup: Setup): Lane => new Station(jobsOf(setup), setup.device, setup.options, (step) => reply({ step })),
+  rig: (setup: Setup): Rig => new Rig(jobsOf(setup), setup.device, setup.options),
 };
 
 export type Services = typeof SERVICES;
@@ -31,7 +35,7 @@ let served: Record<string, (...args: readonly unknown[]) => Promise<unknown>> | 
 
 process.on("message", async ({ service, setup, method, args }: Request) => {
   try {
-    served ??= SERVICES[service](setup as never) as never as NonNullable<typeof served>;
+    served ??= SERVICES[service](setup as Setup) as never as NonNullable<typeof served>;
     const result = await served[method](...args);
     if (method === "close") await closeProviders();
     reply({ result });
@@ -39,4 +43,5 @@ process.on("message", async ({ service, setup, method, args }: Request) => {
     reply({ error: messageOf(error) });
   }
 });
-process.on("disconnect", () => process.exit());
+// It leads a process group, which holds the compilers and the Python that it has started.
+process.on("disconnect", () => process.kill(0, "SIGKILL"));

@@ -3,11 +3,12 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { EinkornError, installPath } from "@einkorn/spec";
-import type { Services } from "./child-main.ts";
+import type { Services, Setup } from "./child-main.ts";
 
 export interface Request {
   readonly service: keyof Services;
-  readonly setup: unknown;
+  /** Given with the first call. */
+  readonly setup?: Setup;
   readonly method: string;
   readonly args: readonly unknown[];
 }
@@ -25,9 +26,18 @@ function startChild(): ChildProcess {
   return fork(fileURLToPath(new URL(isSource ? "child-main.ts" : "child-main.js", import.meta.url)), {
     execArgv: isSource ? ["--import", installPath("node_modules/tsx/dist/loader.mjs")] : [],
     env: isSource ? { ...process.env, TSX_TSCONFIG_PATH: installPath("tsconfig.json") } : process.env,
+    detached: true,
     serialization: "advanced",
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   });
+}
+
+function endGroup(child: ChildProcess | undefined): void {
+  try {
+    if (child?.pid) process.kill(-child.pid, "SIGKILL");
+  } catch {
+    // The group has ended already.
+  }
 }
 
 /** Starts on the first call, and again after a crash. It takes one call at a time. */
@@ -37,7 +47,7 @@ export class Child<Name extends keyof Services> {
 
   constructor(
     private readonly service: Name,
-    private readonly setup: Parameters<Services[Name]>[0],
+    private readonly setup: Setup,
     private readonly onStep: (step: string) => void = () => {},
   ) {}
 
@@ -62,7 +72,13 @@ export class Child<Name extends keyof Services> {
         fail(new EinkornError(`The process stopped (${signal ?? cause}). ${this.printed}`.trim()));
       };
       child.on("message", onReply).on("exit", onEnd).on("error", onEnd);
-      child.send({ service: this.service, setup: isNew ? this.setup : undefined, method, args } satisfies Request);
+      const specs = this.setup.specs.map(({ source, file }) => ({ source, file }));
+      child.send({
+        service: this.service,
+        setup: isNew ? { ...this.setup, specs } : undefined,
+        method,
+        args,
+      } satisfies Request);
     });
   }
 
@@ -73,6 +89,7 @@ export class Child<Name extends keyof Services> {
       this.printed = (this.printed + text).slice(-PRINTED_LIMIT);
     });
     const forget = (): void => {
+      endGroup(child);
       if (this.process === child) this.process = undefined;
     };
     this.process = child.on("exit", forget).on("error", forget);
@@ -85,9 +102,9 @@ export class Child<Name extends keyof Services> {
     this.kill();
   }
 
-  /** Ends the process at once, whatever it is doing. A Python worker of its own ends when its pipe closes. */
+  /** Ends the process at once, whatever it is doing, with all that it has started. */
   kill(): void {
-    this.process?.kill("SIGKILL");
+    endGroup(this.process);
     this.process = undefined;
   }
 }

@@ -9,6 +9,7 @@ import {
   type Spec,
   type Tensor,
 } from "@einkorn/spec";
+import { bytesOf } from "../inputs/views.ts";
 import { compareTensors, toleranceFor } from "../verify/index.ts";
 
 export type Outputs = Readonly<Record<string, Tensor>>;
@@ -31,6 +32,8 @@ export function fresh(operator: Operator, { tensors, params }: Arguments): Argum
 export function disagreement(spec: Spec, operator: Operator, got: Outputs, want: Outputs): string | undefined {
   for (const [name, tensor] of Object.entries(got)) {
     const { dtype, shape } = tensor;
+    if (tensor.data.length === elementCount(shape) && Buffer.compare(bytesOf(tensor), bytesOf(want[name])) === 0)
+      continue;
     const { wrong, problem } = compareTensors(tensor, want[name], toleranceFor(spec, operator, name, BOTH_ROUND));
     const isCoarse = DTYPES[dtype].kind !== "float" || DTYPES[dtype].bytes === 1;
     if (wrong > (isCoarse ? TIE_SHARE * elementCount(shape) : 0)) return `${name}, which ${problem}`;

@@ -45,10 +45,16 @@ class Judge:
         self.truth = truth
         from_inputs = max((LIMITS[dtype] for dtype in inputs if dtype in LIMITS and dtype.itemsize > 1), default=0)
         self.limits = {}
+        self.footprints = [(result.nbytes, result.device) for result in plain.values()]
         for name, result in plain.items():
             by_type = max(LIMITS[result.dtype], from_inputs) if result.dtype in LIMITS else INTEGER_SHARE
             own = distance(result, truth[name])
             self.limits[name] = max(by_type, tolerance.get(name, 0), 2 * own if math.isfinite(own) else 0)
+
+    def spoil_free_memory(self) -> None:
+        """Outputs get the memory of earlier results, where an element that a kernel forgot would look right."""
+        blocks = [torch.full((size,), 0x7F, dtype=torch.uint8, device=device) for size, device in self.footprints]
+        blocks.clear()
 
     def __call__(self, results: Results) -> dict[str, Any]:
         errors = {name: distance(results[name], want) for name, want in self.truth.items()}

@@ -40,6 +40,10 @@ class Problem:
     def module(self) -> ModuleType:
         return load_source(self.source)
 
+    @property
+    def dtypes(self) -> list[torch.dtype]:
+        return [tensor.dtype for tensor in self.tensors.values() if tensor is not None]
+
     def fresh(self) -> Tensors:
         """The tensors, with copies of those that a call updates."""
         return {name: t.clone() if t is not None and name in self.inouts else t for name, t in self.tensors.items()}

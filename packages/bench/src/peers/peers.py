@@ -84,8 +84,7 @@ def set_truth(key: int, tolerance: dict[str, float]) -> list[str]:
         raise
     except (RuntimeError, NotImplementedError):  # the reference calls a kernel that has no float32 form
         truth = plain
-    inputs = [tensor.dtype for tensor in problem.tensors.values() if tensor is not None]
-    held[key].judge = Judge(truth, plain, inputs, tolerance)
+    held[key].judge = Judge(truth, plain, problem.dtypes, tolerance)
     torch.cuda.empty_cache()
     return [EAGER, COMPILED, *(name for name in vars(problem.module) if name.startswith(PEER_PREFIX))]
 
@@ -146,9 +145,18 @@ def prepare_peer(key: int, name: str, mode: str, timeout: float) -> dict[str, An
         torch.cuda.empty_cache()
 
 
-def prepare_kernels(key: int, name: str, file: str, given: dict[str, Any]) -> dict[str, Any] | None:
+def prepare_kernels(key: int, name: str, file: str, given: dict[str, Any], params: dict[str, Any]) -> Any:
     workload = workload_at(key)
-    return workload.enter(name, load(file).prepare(**given, params=workload.problem.params))
+    if workload.judge:
+        workload.judge.spoil_free_memory()
+    return workload.enter(name, load(file).prepare(**given, params=workload.problem.params | params))
+
+
+def trust_kernels(key: int, tolerance: dict[str, float], file: str, given: dict[str, Any]) -> None:
+    problem = workload_at(key).problem
+    tensors = problem.fresh()
+    truth = problem.results(load(file).prepare(**given, params=problem.params)(tensors)(), tensors)
+    held[key].judge = Judge(truth, truth, problem.dtypes, tolerance)
 
 
 def probe_maker(kind: str) -> Maker:

@@ -63,9 +63,20 @@ export class Held {
     return agreement ? { agreement, contender: this.contender(name) } : undefined;
   }
 
-  /** The same for generated kernels. They are checked only if the truth has been set. */
-  async kernels(name: string, { file, arguments: given }: OnDevice): Promise<Peer> {
-    return { agreement: await this.call("prepare_kernels", { name, file, given }), contender: this.contender(name) };
+  /** The same for generated kernels. `params` replace the workload's. They are checked once a truth is set. */
+  async kernels(name: string, { file, arguments: given }: OnDevice, params: Arguments["params"] = {}): Promise<Peer> {
+    const agreement = await this.call<Agreement>("prepare_kernels", {
+      name,
+      file,
+      given,
+      params: pythonParams(params),
+    });
+    return { agreement, contender: this.contender(name) };
+  }
+
+  /** Takes the results of these kernels as the truth. */
+  trustKernels({ tolerance }: Spec, { file, arguments: given }: OnDevice): Promise<void> {
+    return this.call("trust_kernels", { tolerance, file, given });
   }
 
   isAlive(): Promise<boolean> {

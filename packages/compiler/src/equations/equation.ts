@@ -28,6 +28,8 @@ export interface Assign {
   readonly op: "set" | "sum" | "max" | "min";
   /** Whether it may hit an element twice, or one that another equation stores. A definition does neither. */
   readonly scatters?: boolean;
+  /** Whether the points that meet on one element must be stored one after another. */
+  readonly serial?: boolean;
   /** The statement of the spec that it comes from. */
   readonly text?: string;
 }

@@ -51,7 +51,7 @@ function keyOf({ domain, indices, guard, tensor, value, op }: Assign): { axis: n
   return source && whole && plain && rows ? { axis, source } : undefined;
 }
 
-function gather(start: Assign, write: Assign, { axis, source }: { axis: number; source: Index }): Equation[] {
+export function gather(start: Assign, write: Assign, { axis, source }: { axis: number; source: Index }): Equation[] {
   const { tensor, text } = write;
   const [key, size] = [write.indices[axis], tensor.shape[axis]];
   const counted = and(write.guard, ...withinAxis(key, size));

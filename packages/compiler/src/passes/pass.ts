@@ -4,6 +4,8 @@ import type { Target } from "../target/target.ts";
 
 export interface PassContext {
   readonly target: Target;
+  /** Whether results must have the same bits on every run, and for a row whatever its batch. */
+  readonly deterministic?: boolean;
   /** Says in words what was derived, for `explain`. */
   note(text: string): void;
 }

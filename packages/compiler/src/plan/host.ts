@@ -16,6 +16,8 @@ export class Host {
   readonly constants = new Set<string>();
   /** The expression that each defined symbol holds. */
   readonly definitions = new Map<Expr, Expr>();
+  /** What a branch tests in place of its condition. The deterministic mode leaves the sizes of batches out. */
+  decide = (condition: Expr): Expr => condition;
   private steps: Step[] = [];
   /** What the enclosing branches have tested. */
   private facts: readonly Expr[] = [];
@@ -49,7 +51,7 @@ export class Host {
 
   /** Chooses between two ways when the call is made, or now if the condition is known. */
   branch(condition: Expr, ifTrue: () => void, ifFalse: () => void): void {
-    const open = given(this.facts, condition);
+    const open = given(this.facts, this.decide(condition));
     if (open.kind === "constant") {
       (open.value ? ifTrue : ifFalse)();
       return;

@@ -2,11 +2,14 @@ import type { Equation } from "../equations/equation.ts";
 import type { Expr } from "../expr/node.ts";
 import type { PassContext } from "../passes/pass.ts";
 import type { Host } from "../plan/host.ts";
+import type { Determinism } from "./deterministic.ts";
 import type { BlockPolicy } from "./policy.ts";
 
 export interface ScheduleContext extends PassContext {
   readonly host: Host;
   readonly policy: BlockPolicy;
+  /** Present in the deterministic mode. */
+  readonly determinism?: Determinism;
   /** The numbers of parts that reductions were split into. A reduction over so many merges those parts. */
   readonly partCounts: Set<Expr>;
   /** `false` where reductions may not be split further, and a count where a split has been chosen already. */

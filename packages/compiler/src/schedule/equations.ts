@@ -15,6 +15,7 @@ import { type Expr, hasHostRange, type Index, isConstant } from "../expr/node.ts
 import { describe } from "../expr/print.ts";
 import { rewriter } from "../expr/rewrite.ts";
 import type { ScheduleContext } from "./context.ts";
+import { steadily } from "./deterministic.ts";
 import { groupEquations, groupOf } from "./group.ts";
 import { findProduct } from "./product-axes.ts";
 import { scheduleProduct } from "./products.ts";
@@ -87,12 +88,12 @@ export function scheduleEquations(equations: readonly Equation[], context: Sched
       const sequence: Sequence = group[0];
       const readers = fusableReaders(sequence, later);
       allocate(readers ?? [sequence]);
-      scheduleSequence(sequence, readers, context);
+      steadily([sequence, ...(readers ?? [])], context, (steady) => scheduleSequence(sequence, readers, steady));
       pending = later.filter((equation) => !readers?.includes(equation as Simple));
       continue;
     }
     allocate(group);
-    const cut = scheduleGroup(group as Simple[], context);
+    const cut = steadily(group, context, (steady) => scheduleGroup(group as Simple[], steady));
     if (cut)
       context.note(
         `${describe(cut.expr)} is stored by a kernel of its own, since it would be computed many times over.`,

@@ -6,9 +6,10 @@ import type { Schedule } from "./schedule.ts";
 
 /** Adds to the plan the kernel that runs the equations under a schedule. */
 export function launch(equations: readonly Equation[], schedule: Schedule, context: ScheduleContext): void {
-  const { host, target } = context;
-  const listed = withTileList(schedule, context);
+  const { host, target, determinism } = context;
+  const listed = withTileList(determinism?.schedule(equations, schedule, context) ?? schedule, context);
   const stored = [...new Set(assignsOf(equations).map((each) => each.tensor.name))];
   const name = host.names.fresh(stored.length > 0 ? `compute_${stored.slice(0, 2).join("_")}` : "check");
-  host.add({ kind: "launch", kernel: lowerKernel(name, equations, listed, { host, padded: target.kind === "gpu" }) });
+  const kernel = lowerKernel(name, equations, listed, { host, padded: target.kind === "gpu" });
+  host.add({ kind: "launch", kernel: determinism?.kernel(kernel) ?? kernel });
 }

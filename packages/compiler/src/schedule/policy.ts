@@ -75,6 +75,8 @@ export interface BlockPolicy {
   readonly shortestRun: number;
   /** How many programs keep the machine busy. */
   programs(host: Host): Expr;
+  /** Changes the block that was chosen for an axis with a loop or a grid. Only tuning sets it. */
+  tile?(block: Expr, kind: TileKind, axis: "lanes" | "rows", covering: Expr): Expr;
   warps(elements: Expr, kind: TileKind): Expr;
   /** Into how many parts to split each of `rows` reductions of `length` elements. 1 is no split. */
   splitRows(rows: Expr, length: Expr, host: Host): Expr;

@@ -107,7 +107,7 @@ export function tileAxesOf(group: Group, context: ScheduleContext, never: readon
       (context.partCounts.has(index.hi) && group.domain.includes(index)),
     minor: (index) => context.partCounts.has(index.hi),
     short: (index) => isShort(index, context),
-    raggedRows: context.target.kind === "gpu",
+    raggedRows: context.target.kind === "gpu" && !context.deterministic,
   });
 }
 

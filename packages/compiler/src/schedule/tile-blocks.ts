@@ -91,6 +91,8 @@ export function chooseBlocks(
           : 1;
         block = min(block, max(target.kind === "gpu" ? spread : times(tilesOf(spread, least), least), int(least)));
       }
+      block =
+        policy.tile?.(block, kind, lanes.includes(index) ? "lanes" : "rows", coveringBlock(index, context)) ?? block;
     }
     chosen.set(index, defineBlock(index, block, context));
   }

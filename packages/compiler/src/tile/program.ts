@@ -138,6 +138,11 @@ export interface Kernel {
   /** On a GPU: warps to a program, and how many turns of a loop's loads are in flight. */
   readonly warps: Value;
   readonly stages: Value;
+  /**
+   * Present where a row's bits may not depend on its batch. A provider must then combine floats in one order, however
+   * many rows a tile has. `batchLast` names the buffers whose alignment changes with the batch.
+   */
+  readonly steady?: { readonly batchLast: readonly string[] };
 }
 
 /** The values that a statement itself reads, not those of its body. */

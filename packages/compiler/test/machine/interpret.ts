@@ -118,8 +118,8 @@ export function survey(
   target: Target,
   extents: Readonly<Record<string, readonly number[]>>,
   params: Arguments["params"] = {},
-): Usage {
+): Usage & Pick<State, "symbols"> {
   const machine = new Machine(target, params, true);
   machine.call(plan, (name, { dtype }) => new Memory(name, dtype, extents[name], []));
-  return machine.usage;
+  return { ...machine.usage, symbols: machine.state.symbols };
 }

@@ -22,7 +22,7 @@ import { type Outcome, UsageError } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
 import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
 import { count, oneLine, table } from "../text.ts";
-import { countOf, DTYPE, RUNS_PYTHON, repeated, reporting, SPEC } from "../usage.ts";
+import { countOf, DTYPE, RUNS_PYTHON, repeated, reporting, SPEC, WORKLOAD } from "../usage.ts";
 
 interface BenchFlags extends ProviderFlags {
   readonly out: string;
@@ -115,11 +115,7 @@ export function declare(command: Command): void {
       countOf(256),
     )
     .option("--no-verify", "check each workload at its full size only")
-    .option(
-      "--workload <pick>",
-      "only the workload of this number (from 1), or those with this in their name; OPERATOR:PICK picks in one operator; may be repeated",
-      repeated,
-    )
+    .option("--workload <pick>", WORKLOAD, repeated)
     .option("--dtype <type>", DTYPE)
     .option("--no-unfused", "do not time the unfused loops")
     .action(reporting(bench));

@@ -28,6 +28,11 @@ class Buffer:
     def view(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> "Buffer":
         return replace(self, shape=shape, strides=strides)
 
+    def steady(self, batch_last: bool = False) -> "Buffer":
+        """Aligned only if it would be in a batch of any size, since alignment decides which thread adds what."""
+        uneven = batch_last or (len(self.shape) > 1 and self.shape[-1] % self.vector != 0)
+        return replace(self, aligned=False) if uneven else self
+
     @property
     def vector(self) -> int:
         """The elements in 16 bytes."""
