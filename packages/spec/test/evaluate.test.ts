@@ -46,6 +46,17 @@ test.each<[string, number]>([
   expect(valueAs("f64", expression)).toBeCloseTo(value, 12);
 });
 
+test("calls and writes update a tensor in the order written, and numbers add to bools", () => {
+  const compute = `y[b, i, j] = 256
+cholesky(y)
+y[0, 0, 0] += (9 for i in range(1))
+cholesky(y)
+any_left[0] += (x[i] for i in range(N))`;
+  const text = specText(compute, "inputs:\n  x: i32[N]\noutputs:\n  y: f32[1, 1, 1]\n  any_left: bool[1]");
+  expect(run(text, { x: vector([2, -2], "i32") })).toEqual({ y: [5], any_left: [false] });
+  expect(run(text, { x: vector([2, 254], "i32") }).any_left).toEqual([true]);
+});
+
 test("a literal takes the float type beside it", () => {
   const text = specText(
     "c = 0.1\ny[i] = x[i] * c\nz[i] = f32(x[i]) * c",
@@ -115,8 +126,8 @@ test("a factorisation in place steps through new", () => {
 test("mutual recursion gets offsets where a member reads ahead", () => {
   const text = specText("a[t] = b[t + 1] + 1\nb[t] = a[t - 2] if t >= 2 else 0\ny[t] = a[t]");
   expect(parseSpec(text).bind().recurrences[0].members).toEqual([
-    { name: "b", steps: [{ axis: 0, offset: 0n }] },
-    { name: "a", steps: [{ axis: 0, offset: 1n }] },
+    { name: "b", steps: [{ loop: 0, axis: 0, offset: 0n }] },
+    { name: "a", steps: [{ loop: 0, axis: 0, offset: 1n }] },
   ]);
   expect(run(text, { x: vector([0, 0, 0]) }).y).toEqual([1, 2, 3]);
 });

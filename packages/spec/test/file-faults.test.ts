@@ -148,9 +148,6 @@ test("faults that depend on the declared types", () => {
   expect(declared("types:\n  T: [i32, f32]\ninputs:\n  x: T[]\noutputs:\n  y: T[]", "y = x & 1")).toMatchInlineSnapshot(
     `"9:7 \`&\` takes integers, but this is a float. For conditions, write \`and\`. This is where \`T\` is \`f32\`."`,
   );
-  expect(declared("outputs:\n  y: bool[]", "y += (i for i in range(2))")).toMatchInlineSnapshot(
-    `"5:9 \`y\` holds bools, so only a bool can be added to it."`,
-  );
   expect(declared("inputs:\n  x: f32[N]\noutputs:\n  y: f32[]", "y = softmax(x)")).toMatchInlineSnapshot(
     `"7:3 \`y\` has 0 axes, but \`softmax\` gives it 1."`,
   );

@@ -252,6 +252,19 @@ test("faults in calls", () => {
   expect(faults("y[i] = 1\ncholesky(x)")).toMatchInlineSnapshot(
     `"8:12 \`cholesky\` updates \`a\` in place, and \`x\` is an input. Declare it under \`inouts\`."`,
   );
+  const square = (compute: string) => faultsOf(specText(compute, "locals:\n  t: f32[]\noutputs:\n  y: f32[1, 2, 2]"));
+  expect(square("t = y[0, 0, 0]\ncholesky(y)")).toEqual([]);
+  expect(square("t = y[0, 0, 0]\ny[0, 0, 0] += (t for i in range(2))\ncholesky(y)")).toMatchInlineSnapshot(`
+    [
+      "8:3 This write depends on the final value of its own target \`y\`, through \`t\`. Use a recurrence.",
+    ]
+  `);
+  expect(square("t = 1\nz[i] = 1\ncholesky(z)\ncholesky(new(y))")).toMatchInlineSnapshot(`
+    [
+      "9:12 \`z\` has no type and shape to pass on. Declare it under \`locals\`.",
+      "10:12 \`cholesky\` updates \`a\` in place. Pass the inout without \`new\`.",
+    ]
+  `);
   expect(faults("y = cross_entropy(x, x)")).toMatchInlineSnapshot(
     `"7:24 \`cross_entropy\` takes \`labels\` as \`i64\`, but this is \`f32\`."`,
   );

@@ -24,6 +24,7 @@ export interface Lane {
 export class Station implements Lane {
   private readonly kernels: readonly { ours: Compiled; unfused?: Compiled }[];
   private readonly held = new Map<string, Prepared>();
+  private effort: "emulated" | "quick" = "quick";
 
   constructor(
     private readonly jobs: readonly Job[],
@@ -40,7 +41,8 @@ export class Station implements Lane {
   }
 
   async open(): Promise<void> {
-    await (await resolveProvider(this.options)).provider.doctor();
+    const { runs } = await (await resolveProvider(this.options)).provider.doctor();
+    this.effort = runs === "emulated" ? "emulated" : "quick";
   }
 
   /** The operator's source, and its verification in the types that are to be timed. */
@@ -52,7 +54,10 @@ export class Station implements Lane {
       const generated = { file, source, notes };
       if (this.options.verify === false) return { generated };
       this.onStep(`${spec.name}: building and verifying`);
-      const verification = await verify(spec, (_operator, input) => ours.call(input), { effort: "quick", bindings });
+      const verification = await verify(spec, (_operator, input) => ours.call(input), {
+        effort: this.effort,
+        bindings,
+      });
       return { generated, verification, failure: verification.passed ? undefined : describeVerification(verification) };
     } catch (error) {
       return { failure: messageOf(error) };

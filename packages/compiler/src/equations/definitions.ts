@@ -4,33 +4,77 @@
  *   y[i] = sum(z[i + r] for r in range(R))   stores z once, if z holds a reduction
  */
 
-import type { Definition, ValueType } from "@einkorn/spec";
+import { type Definition, forEachTerm, type ValueType } from "@einkorn/spec";
 import { add, extreme, mul, sub } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf, type Range } from "../expr/bounds.ts";
 import { load } from "../expr/convert.ts";
-import { bool, type Expr, freeOf, type Index, indexOver, int, newTensor, nodesOf } from "../expr/node.ts";
-import { fromPolynomial, number, plus, polynomialOf } from "../expr/polynomial.ts";
+import {
+  bool,
+  type Expr,
+  freeOf,
+  hasHostRange,
+  type Index,
+  indexOver,
+  int,
+  isHost,
+  memoised,
+  newTensor,
+  nodesOf,
+} from "../expr/node.ts";
+import { atomsOf, fromPolynomial, number, plus, polynomialOf } from "../expr/polynomial.ts";
 import { provesAtMost } from "../expr/prove.ts";
 import { definition, domainOf, type Equation } from "./equation.ts";
-import { faultIf, joinFaults, mapFaults, outsideShape, type Result, safeRange } from "./faults.ts";
+import {
+  type Faults,
+  faultIf,
+  joinFaults,
+  mapFaults,
+  NO_FAULTS,
+  outsideShape,
+  type Result,
+  safeRange,
+} from "./faults.ts";
 import { restartable } from "./nesting.ts";
 
 /** A definition that is read at more different subscripts than this is stored. */
 const MOST_INLINED_USES = 96;
 const DEEPEST_SUBSCRIPT = 24;
+const MOST_MESSAGES = 8;
 /** Far beyond any size, so that an index over it is as good as unbounded. */
 const FAR = 2n ** 40n;
 
 export type Compute = (subscripts: readonly Expr[]) => Result;
 
-/** A long chain of definitions is stored now and then, so that no kernel grows with the spec. */
-export const isLarge = (value: Expr): boolean => value.depth > 160 || value.loops > 8;
+/** Whether a definition has fewer axes than something that it reads, as the total of a row has. */
+const narrows = memoised(({ indices, value }: Definition): boolean => {
+  let widest = 0;
+  forEachTerm(value, (term) => {
+    if (term.kind === "read") widest = Math.max(widest, term.indices.length);
+  });
+  return indices.length < widest;
+});
+
+/**
+ * A long chain of definitions is stored now and then, so that no kernel grows with the spec.
+ * To store one that narrows seldom ends the chain, since its readers also read what it read.
+ */
+export function isLarge(statement: Definition, value: Expr): boolean {
+  const room = narrows(statement) ? 1.5 : 1;
+  return value.depth > 160 * room || value.loops > 8 * room;
+}
 
 /** What a definition gives at indices that nothing bounds. */
 export function probe(statement: Definition, compute: Compute): { indices: Index[]; result: Result } {
   const indices: Index[] = [];
   for (const name of statement.indices) indices.push(indexOver(int(-FAR), int(FAR), indices, name));
   return { indices, result: compute(indices) };
+}
+
+export const isProbe = (subscripts: readonly Expr[]): boolean => freeOf(subscripts).some(({ hi }) => hi === int(FAR));
+
+/** A value of which a probe learns nothing. */
+export function opaque(name: string, dtype: ValueType, subscripts: readonly Expr[]): Expr {
+  return load(newTensor({ name, role: "scratch", dtype, shape: subscripts.map(() => int(0)) }), subscripts);
 }
 
 /** For each axis, the ends past which a definition is sure to fault. */
@@ -89,6 +133,28 @@ function widened({ lo, hi }: Range): Range {
   return { lo: outward(lo, -1n), hi: outward(hi, 1n) };
 }
 
+const isInside = (subscript: Expr, { lo, hi }: Range): boolean =>
+  provesAtMost(lo, subscript) && provesAtMost(subscript, hi, 1n);
+
+/** A range for a subscript that many uses can share. One that is clamped or wrapped often stays in its index's own. */
+function sharedRange(subscript: Expr): Range | undefined {
+  const bent = atomsOf(polynomialOf(subscript)).some((atom) => atom.kind === "apply");
+  const own = bent && subscript.free.find((index) => hasHostRange(index) && isInside(subscript, index));
+  const range = own || hostRangeOf(subscript);
+  return own || (range && widened(range));
+}
+
+/** So that what a long chain passes on stays small, faults past the first few share one message. */
+function fewFaults(faults: Faults, name: string): Faults {
+  if (faults.size <= MOST_MESSAGES) return faults;
+  const message = `A subscript is out of range, or an integer is divided by zero, in what ${name} is computed from.`;
+  const all = [...faults];
+  return joinFaults(
+    new Map(all.slice(0, MOST_MESSAGES / 2)),
+    ...all.slice(MOST_MESSAGES / 2).map(([, failed]) => faultIf(failed, message)),
+  );
+}
+
 export class DefinitionReader {
   private readonly inlined = new Map<string, Result>();
   private readonly stored: { box: readonly Range[]; read: Compute }[] = [];
@@ -115,7 +181,7 @@ export class DefinitionReader {
     if (this.everywhere) return this.everywhere(subscripts);
     const crowded = this.inlined.size >= MOST_INLINED_USES || subscripts.some((each) => each.depth > DEEPEST_SUBSCRIPT);
     const first = crowded ? undefined : this.inline(subscripts);
-    const large = !first || isLarge(first.value);
+    const large = !first || isLarge(this.statement, first.value);
     const computesFloats = first?.value.kind !== "load" && first?.value.readsData && first.value.type !== "i64";
     if (!large && !(this.alwaysStore && computesFloats) && !repeatsWork(first.value, subscripts)) return first;
     const stored = this.storedFor(subscripts, large);
@@ -127,15 +193,21 @@ export class DefinitionReader {
   private storedFor(subscripts: readonly Expr[], large: boolean): Compute | undefined {
     const ranges = subscripts.map(hostRangeOf);
     const holds = (range: Range, axis: number): boolean =>
-      ranges[axis] !== undefined && provesAtMost(range.lo, ranges[axis].lo) && provesAtMost(ranges[axis].hi, range.hi);
+      isInside(subscripts[axis], range) ||
+      (ranges[axis] !== undefined &&
+        provesAtMost(range.lo, ranges[axis].lo) &&
+        provesAtMost(ranges[axis].hi, range.hi));
     const known = this.stored.find(({ box }) => box.every(holds));
     if (known) return known.read;
 
     this.valid ??=
       this.shape?.map((hi) => ({ lo: int(0), hi })) ?? validRanges(probe(this.statement, (at) => this.inline(at)));
     const { valid } = this;
+    const closed = valid.every(({ lo, hi }) => lo && hi);
+    // A probe asks only where the faults are, and must not cause a store over its own vast range.
+    if (!closed && isProbe(subscripts)) return (at) => this.unknown(at);
     const box = ranges.map((range, axis) => {
-      const used = range && large ? widened(range) : range;
+      const used = large ? sharedRange(subscripts[axis]) : range;
       return { lo: valid[axis].lo ?? used?.lo, hi: valid[axis].hi ?? used?.hi };
     });
     if (!box.every((range): range is Range => range.lo !== undefined && range.hi !== undefined)) return undefined;
@@ -143,8 +215,13 @@ export class DefinitionReader {
       each.box.every(({ lo, hi }, axis) => lo === box[axis].lo && hi === box[axis].hi),
     );
     const { read } = same ?? this.store(box);
-    if (large && valid.every(({ lo, hi }) => lo && hi)) this.everywhere = read;
+    if (large && closed) this.everywhere = read;
     return read;
+  }
+
+  private unknown(subscripts: readonly Expr[]): Result {
+    const { name, value } = this.statement;
+    return { value: opaque(name, value.type, subscripts), faults: NO_FAULTS };
   }
 
   private store(box: readonly Range[]): { box: readonly Range[]; read: Compute } {
@@ -158,7 +235,10 @@ export class DefinitionReader {
       return (at) => load(tensor, at);
     };
     const value = keep(whole.value, name);
-    const failures = new Map([...whole.faults].map(([message, failed]) => [message, keep(failed, `${name}_failed`)]));
+    const faults = fewFaults(whole.faults, name);
+    const failures = new Map(
+      [...faults].map(([message, failed]) => [message, isHost(failed) ? () => failed : keep(failed, `${name}_failed`)]),
+    );
     const read: Compute = (subscripts) => {
       const at = subscripts.map((subscript, axis) => sub(subscript, box[axis].lo));
       const outside = faultIf(outsideShape(shape, at), `A subscript of ${name} is out of range.`);
@@ -166,7 +246,7 @@ export class DefinitionReader {
         value: value(at),
         faults: joinFaults(
           outside,
-          mapFaults(whole.faults, (_, message) => failures.get(message)?.(at) ?? bool(false)),
+          mapFaults(faults, (_, message) => failures.get(message)?.(at) ?? bool(false)),
         ),
       };
     };

@@ -193,7 +193,7 @@ class Frame implements Names {
     const reader = this.reader(name);
     const domain = domainOf(shape, statement.indices);
     for (const check of checksOf(domain, reader.inline(domain).faults)) this.emit(check);
-    const large = isLarge(reader.inline(domain).value) && !this.homes.has(name);
+    const large = isLarge(statement, reader.inline(domain).value) && !this.homes.has(name);
     const source: Source = {
       ...described,
       element: (subscripts) => {

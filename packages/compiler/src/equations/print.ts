@@ -14,7 +14,7 @@ function printSimple(equation: Simple): string[] {
   else {
     const target = `${equation.tensor.name}[${equation.indices.map((index) => printer.text(index)).join(", ")}]`;
     const guard = isConstant(equation.guard, true) ? "" : ` if ${printer.text(equation.guard)}`;
-    last = `${target} ${ASSIGNS[equation.op]} ${printer.text(equation.value)}${guard}`;
+    last = `${target} ${ASSIGNS[equation.op]} ${printer.spelled(equation.value)}${guard}`;
   }
   return [`${clauses.join(" ") || "once"}:`, ...[...printer.lines, last].map((line) => `  ${line}`)];
 }

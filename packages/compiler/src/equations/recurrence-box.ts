@@ -3,10 +3,9 @@
 import type { Definition, Recurrence } from "@einkorn/spec";
 import { add, max, min, mul, sub } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf, type Range, solve } from "../expr/bounds.ts";
-import { load } from "../expr/convert.ts";
 import { le, not } from "../expr/logic.ts";
-import { type Expr, type Index, indexOver, int, isOp, newTensor, nodesOf } from "../expr/node.ts";
-import { probe, validRanges, withoutFar } from "./definitions.ts";
+import { type Expr, type Index, indexOver, int, isOp, nodesOf } from "../expr/node.ts";
+import { opaque, probe, validRanges, withoutFar } from "./definitions.ts";
 import { NO_FAULTS, type Result } from "./faults.ts";
 import { refusal } from "./refusal.ts";
 
@@ -93,9 +92,7 @@ export class Boxes {
     const result = member.compute(at, (name, subscripts) => {
       const other = this.members.find(({ statement }) => statement.name === name) as Member;
       reads.push([other, subscripts]);
-      const shape = subscripts.map(() => int(0));
-      const opaque = newTensor({ name, role: "scratch", dtype: other.statement.value.type, shape });
-      return { value: load(opaque, subscripts), faults: NO_FAULTS };
+      return { value: opaque(name, other.statement.value.type, subscripts), faults: NO_FAULTS };
     });
     return { result, reads };
   }

@@ -14,9 +14,11 @@ import { load } from "../expr/convert.ts";
 import { and, not } from "../expr/logic.ts";
 import { bool, type Expr, type Index, indexOver, int, labelled, newTensor, type Tensor } from "../expr/node.ts";
 import { provesAtMost } from "../expr/prove.ts";
+import { isProbe } from "./definitions.ts";
 import { type Assign, definition, domainOf, type Equation } from "./equation.ts";
 import { faultIf, joinFaults, outsideShape, type Result } from "./faults.ts";
-import { Boxes, type Member } from "./recurrence-box.ts";
+import { restartable } from "./nesting.ts";
+import { Boxes, type Member, type Read } from "./recurrence-box.ts";
 
 /** How far before its first step a recurrence is tried to keep base cases. */
 const GROWTHS = [0, 1, 2, 3];
@@ -44,6 +46,13 @@ interface Stored {
 
 type Layout = ReadonlyMap<string, Stored>;
 
+interface Built {
+  readonly layout: Layout;
+  readonly read: Read;
+  /** What a probe asked for may be vast, so no other read takes it for being large enough. */
+  readonly probed: boolean;
+}
+
 function partsOf(term: Term): Term[] {
   const parts: Term[] = [];
   forEachTerm(term, (part) => parts.push(part));
@@ -55,7 +64,9 @@ const namesRead = (term: Term): string[] => partsOf(term).flatMap((part) => (par
 export class RecurrenceReader {
   private readonly kept: Recurrence["members"];
   private readonly members: readonly Member[];
-  private readonly built: { layout: Layout; read: (name: string, subscripts: readonly Expr[]) => Result }[] = [];
+  private readonly built: Built[] = [];
+  /** What serves the reads of a member over a box. */
+  private readonly chosen = new Map<string, Built>();
 
   constructor(
     private readonly recurrence: Recurrence,
@@ -119,8 +130,12 @@ export class RecurrenceReader {
     const used = subscripts.map(hostRangeOf);
     const holds = (range: Range, axis: number): boolean =>
       used[axis] !== undefined && provesAtMost(range.lo, used[axis].lo) && provesAtMost(used[axis].hi, range.hi);
-    const known = this.built.find(({ layout }) => this.context.shapeOf(name) || layout.get(name)?.box.every(holds));
-    return (known ?? this.build(name, used)).read(name, subscripts);
+    const key = `${name} ${used.map((range) => [range?.lo.id, range?.hi.id])}`;
+    const serves = ({ layout, probed }: Built): boolean =>
+      Boolean(this.context.shapeOf(name) || (!probed && layout.get(name)?.box.every(holds)));
+    if (!this.chosen.has(key))
+      restartable(() => this.chosen.set(key, this.built.find(serves) ?? this.build(name, used, isProbe(subscripts))));
+    return (this.chosen.get(key) as Built).read(name, subscripts);
   });
 
   tensorOf(name: string): Tensor {
@@ -191,7 +206,7 @@ export class RecurrenceReader {
     return { times, stores };
   }
 
-  private build(reader: string, used: readonly (Range | undefined)[]): (typeof this.built)[0] {
+  private build(reader: string, used: readonly (Range | undefined)[], probed = false): Built {
     const member = this.members.find(({ statement }) => statement.name === reader) as Member;
     const boxes = new Boxes(this.members, this.recurrence.directions, member, used);
     const messagesAt = (growth: number): string[] => [
@@ -224,7 +239,7 @@ export class RecurrenceReader {
         this.context.emit({ kind: "check", domain: assign.domain, failed: and(assign.guard, failed), message });
       }
     }
-    this.built.push({ layout, read: this.readerOf(layout) });
+    this.built.push({ layout, read: this.readerOf(layout), probed });
     return this.built[this.built.length - 1];
   }
 }

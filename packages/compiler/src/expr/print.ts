@@ -56,6 +56,11 @@ export class ExprPrinter {
     return this.print(expr).text;
   }
 
+  /** As `text`, with no line of its own for the expression itself. */
+  spelled(expr: Expr): string {
+    return (this.printed.get(expr) ?? (expr.kind === "index" ? this.print(expr) : this.spell(expr))).text;
+  }
+
   clause(index: Index): string {
     const range = isConstant(index.lo, 0n) ? [index.hi] : [index.lo, index.hi];
     return `for ${this.text(index)} in range(${range.map((end) => this.text(end)).join(", ")})`;

@@ -7,7 +7,7 @@
  */
 
 import { intervalOf, intervalOfPolynomial, mayWrap } from "./interval.ts";
-import { type Expr, type Index, isOp, memoised, rangeOfValues } from "./node.ts";
+import { type Expr, freeOf, type Index, isOp, memoised, rangeOfValues } from "./node.ts";
 import { atomsOf, byAtom, minus, negated, number, type Polynomial, plus, polynomialOf, times } from "./polynomial.ts";
 
 const STEPS = 150;
@@ -26,7 +26,7 @@ export function declareLimit(symbol: Expr, most: Expr): void {
 }
 
 /** The factors of an index's end. Each is at least 1 wherever the index has a value. */
-function positiveFactors(index: Index): Expr[] {
+const positiveFactors = memoised((index: Index): Expr[] => {
   const ends = (end: Expr): Expr[] => (isOp(end, "min") ? end.args.flatMap(ends) : [end]);
   if (intervalOf(index.lo)[0] < 0) return [];
   return ends(index.hi).flatMap((end) => {
@@ -34,7 +34,7 @@ function positiveFactors(index: Index): Expr[] {
     const product = term && others.length === 0 && term.coefficient > 0n;
     return product && term.atoms.every((atom) => intervalOf(atom)[0] >= 0) ? term.atoms : [];
   });
-}
+});
 
 /** Whether `expr` is at least 1 wherever the indices have values. */
 export function isPositive(expr: Expr, indices: readonly Index[]): boolean {
@@ -62,36 +62,46 @@ function boundsOf(atom: Expr, upper: boolean): { need: "some" | "every"; bounds:
   return undefined;
 }
 
-function search(goal: Polynomial, budget: { steps: number }): boolean {
+interface Attempt {
+  steps: number;
+  /** Indices that have values wherever the goal matters. */
+  readonly indices: readonly Index[];
+}
+
+function search(goal: Polynomial, attempt: Attempt): boolean {
   const [lo, hi] = intervalOfPolynomial(goal);
   if (lo >= 0) return true;
-  if (hi < 0 || budget.steps-- <= 0) return false;
+  if (hi < 0 || attempt.steps-- <= 0) return false;
   for (const atom of atomsOf(goal).reverse()) {
-    if (atom.kind === "symbol" && !meanings.has(atom) && !limits.has(atom)) continue;
+    const plain = atom.kind === "symbol" && !meanings.has(atom);
+    const filled = plain && intervalOf(atom)[0] === 0 && isPositive(atom, attempt.indices);
+    if (plain && !filled && !limits.has(atom)) continue;
     const { quotient, rest } = byAtom(goal, atom);
     const [least, most] = intervalOfPolynomial(quotient);
     if (least < 0 && most > 0) continue;
     const upper = least < 0;
-    if (atom.kind === "symbol" && !meanings.has(atom)) {
-      if (upper && search(plus(times(quotient, polynomialOf(limits.get(atom) as Expr)), rest), budget)) return true;
+    if (plain) {
+      const limit = limits.get(atom);
+      const bound = upper ? limit && polynomialOf(limit) : filled && number(1n);
+      if (bound && search(plus(times(quotient, bound), rest), attempt)) return true;
       continue;
     }
     if (isOp(atom, "floordiv") && isPositive(atom.args[1], atom.free) && !mayWrap(atom.args[0])) {
       // Times the divisor d, with x - d < d * (x // d) <= x.
       const [x, d] = atom.args.map(polynomialOf);
       const slack = minus(d, number(1n));
-      return search(plus(times(quotient, upper ? x : minus(x, slack)), times(d, rest), slack), budget);
+      return search(plus(times(quotient, upper ? x : minus(x, slack)), times(d, rest), slack), attempt);
     }
     const known = boundsOf(atom, upper);
-    if (known) return known.bounds[known.need]((bound) => search(plus(times(quotient, bound), rest), budget));
+    if (known) return known.bounds[known.need]((bound) => search(plus(times(quotient, bound), rest), attempt));
     const edge = intervalOf(atom)[upper ? 1 : 0];
-    if (Number.isFinite(edge)) return search(plus(times(quotient, number(BigInt(edge))), rest), budget);
+    if (Number.isFinite(edge)) return search(plus(times(quotient, number(BigInt(edge))), rest), attempt);
   }
   return false;
 }
 
-export function provesNonNegative(goal: Polynomial): boolean {
-  return search(goal, { steps: STEPS });
+export function provesNonNegative(goal: Polynomial, indices: readonly Index[] = []): boolean {
+  return search(goal, { steps: STEPS, indices });
 }
 
 /** `b - a - gap`, which is at least 0 where `a + gap <= b`. There is none if either side may wrap. */
@@ -116,12 +126,12 @@ export function provesAtMost(a: Expr, b: Expr, gap = 0n): boolean {
   let proved = known.get(key);
   if (proved === undefined) {
     const slack = slackOf(a, b, gap);
-    proved = slack !== undefined && provesNonNegative(slack);
+    proved = slack !== undefined && provesNonNegative(slack, freeOf([a, b]));
     known.set(key, proved);
   }
   return proved;
 }
 
 export function isNonNegative(expr: Expr): boolean {
-  return intervalOf(expr)[0] >= 0 || (!mayWrap(expr) && provesNonNegative(polynomialOf(expr)));
+  return intervalOf(expr)[0] >= 0 || (!mayWrap(expr) && provesNonNegative(polynomialOf(expr), expr.free));
 }

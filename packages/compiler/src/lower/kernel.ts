@@ -1,9 +1,9 @@
 /** Builds the kernel that runs equations under a schedule. */
 
 import { type Equation, exprsOf, partsOf, type Simple } from "../equations/equation.ts";
-import { add, mul } from "../expr/arithmetic.ts";
+import { add, min, mul } from "../expr/arithmetic.ts";
 import { cast } from "../expr/convert.ts";
-import { constant, type Expr, type Index, symbol } from "../expr/node.ts";
+import { constant, type Expr, type Index, int, symbol } from "../expr/node.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import { likelyExtent } from "../schedule/extents.ts";
 import type { Schedule } from "../schedule/schedule.ts";
@@ -20,11 +20,17 @@ import { lowerSequence } from "./sequence.ts";
 import { lowerEquations } from "./stores.ts";
 
 function workOf(equations: readonly Equation[]): Expr {
+  const occurrences = occurrencesOf(equations.flatMap(exprsOf));
+  // However many ranks are read, a sort passes over its row only a few times.
+  const extent = (index: Index, nest: readonly Index[]): Expr =>
+    occurrences.some(({ node }) => node.kind === "sort" && node.rank === index && nest.includes(node.index))
+      ? min(likelyExtent(index), int(64))
+      : likelyExtent(index);
   const points = (indices: readonly Index[]): Expr =>
-    indices.map((index) => cast(likelyExtent(index), "f64")).reduce(mul, constant("f64", 1));
+    indices.map((index) => cast(extent(index, indices), "f64")).reduce(mul, constant("f64", 1));
   const nests = [
     ...equations.flatMap(partsOf).map((part) => part.domain),
-    ...occurrencesOf(equations.flatMap(exprsOf)).map(({ node }) => [...new Set([...node.free, node.index])]),
+    ...occurrences.map(({ node }) => [...new Set([...node.free, node.index])]),
   ];
   // Runs that data cuts from one axis together are as long as that axis.
   const counted = nests.map((nest) =>

@@ -66,7 +66,8 @@ function reusing(done: readonly Equation[], later: readonly Equation[]): Equatio
   }
   const replace = rewriter(
     () => undefined,
-    (expr) => stored.get(expr) ?? (expr.heavy || expr.kind === "index" ? undefined : expr),
+    (expr) =>
+      stored.get(expr) ?? (expr.heavy || expr.free.some(({ lo, hi }) => lo.heavy || hi.heavy) ? undefined : expr),
   );
   return stored.size === 0 ? [...later] : later.map((equation) => mapEquation(equation, replace));
 }

@@ -4,7 +4,7 @@ import { type Assign, definition } from "../equations/equation.ts";
 import { largestKey } from "../equations/order.ts";
 import { add, ceilPow2, floordiv, max, min, mod, mul } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
-import { lt, select } from "../expr/logic.ts";
+import { and, lt, select } from "../expr/logic.ts";
 import { bool, type Expr, type Index, indexOver, int, newTensor, type Sort } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { reduce, sort, substitution } from "../expr/rewrite.ts";
@@ -104,25 +104,39 @@ function keyAt(node: Sort, position: Expr): Expr {
   );
 }
 
-/** Sorts `count` keys of each row into new scratch, and gives the position that has a rank. */
+/** The most elements that a group can have, if one program is to sort those of the best groups. */
+const widestGroup = (rank: Index, { policy }: ScheduleContext): Expr => floorPow2(over(shrunk(policy, RUN), rank.hi));
+
+/** Sorts `count` keys of each row into new scratch, and gives the position that has a rank. `long` rows take groups. */
 function sortKeys(
   name: string,
   equation: Assign,
   node: Sort,
-  keys: { count: Expr; at(position: Expr): Expr },
+  keys: { count: Expr; at(position: Expr): Expr; long?: boolean },
   context: ScheduleContext,
 ): (rank: Expr) => Expr {
   const index = indexOver(int(0), keys.count, equation.domain, name);
   const sorted = sort(index, keys.at(index), node.rank, node.narrow);
   const tensor = newTensor({ ...equation.tensor, name: `best_${name}s`, values: undefined, dtype: "i32" });
   context.host.buffer(tensor);
-  launchSort({ ...equation, tensor, value: sorted }, sorted, shrunk(context.policy, RUN), context);
+  const [stored, run] = [{ ...equation, tensor, value: sorted }, shrunk(context.policy, RUN)];
+  context.host.branch(
+    keys.long ? atMost(keys.count, run) : bool(true),
+    () => launchSort(stored, sorted, run, context),
+    () => sortBestGroups(stored, sorted, false, context),
+  );
   return (rank) => load(tensor, [...equation.indices.slice(0, -1), rank]);
 }
 
-/** The first k ranks of a row are in the k groups of `size` elements whose least keys come first. */
-function sortBestGroups(equation: Assign, node: Sort, size: Expr, context: ScheduleContext): void {
+/** The first k ranks of a row are in the k groups whose least keys come first. With `again`, so are those groups found. */
+function sortBestGroups(equation: Assign, node: Sort, again: boolean, context: ScheduleContext): void {
   const rank = node.rank as Index;
+  const run = shrunk(context.policy, RUN);
+  const wished = max(
+    ceilPow2(tilesOf(likelyExtent(node.index), run)),
+    min(floorPow2(over(run / 2, rank.hi)), int(256)),
+  );
+  const size = context.host.defineConstant("GROUP", min(wished, widestGroup(rank, context)));
   const rows = equation.domain.filter((index) => index !== rank);
   const count = context.host.define("groups", tilesOf(likelyExtent(node.index), size), 0);
   const group = indexOver(int(0), count, [...rows, node.index], "group");
@@ -139,7 +153,7 @@ function sortBestGroups(equation: Assign, node: Sort, size: Expr, context: Sched
     "group",
     equation,
     node,
-    { count, at: (which) => load(least.tensor, [...least.at.slice(0, -1), which]) },
+    { count, at: (which) => load(least.tensor, [...least.at.slice(0, -1), which]), long: again },
     context,
   );
   // The groups go back into the order of the row, which decides between equal keys.
@@ -197,14 +211,10 @@ export function scheduleSort(equation: Assign, node: Sort, context: ScheduleCont
   else {
     const run = shrunk(context.policy, RUN);
     const long = (): void => {
-      const size = host.defineConstant(
-        "GROUP",
-        max(ceilPow2(tilesOf(length, run)), min(floorPow2(over(run / 2, rank.hi)), int(256))),
-      );
-      const few = atMost(times(size, rank.hi), run);
+      const widest = widestGroup(rank, context);
       host.branch(
-        few,
-        () => sortBestGroups(equation, node, size, context),
+        and(atMost(rank.hi, run), atMost(length, times(widest, widest, run))),
+        () => sortBestGroups(equation, node, true, context),
         () => sortAndMerge(equation, node, context),
       );
     };

@@ -12,10 +12,9 @@ export type DetectedGpu = Pick<
 const ATTRIBUTES = { multiprocessors: 16, l2Bytes: 38, major: 75, minor: 76, registers: 82, sharedMemoryBytes: 97 };
 
 export function detectGpus(): DetectedGpu[] {
-  const koffi: typeof import("koffi") = createRequire(import.meta.url)("koffi");
-  let driver: ReturnType<typeof koffi.load>;
+  let driver: ReturnType<typeof import("koffi").load>;
   try {
-    driver = koffi.load("libcuda.so.1");
+    driver = createRequire(import.meta.url)("koffi").load("libcuda.so.1");
   } catch {
     return [];
   }

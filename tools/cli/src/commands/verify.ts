@@ -21,6 +21,8 @@ function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
     const specs = await specsNamed(names);
     const health =
       flags.provider === REFERENCE_PROVIDER ? undefined : await requireHealthy((await resolveProvider(flags)).provider);
+    const emulated = health?.runs === "emulated";
+    const effort = emulated ? "emulated" : flags.quick ? "quick" : "full";
     const torch = flags.torch ? await Torch.open("cpu") : undefined;
     const verifications: Verification[] = [];
     await withProgress(async (show) => {
@@ -31,13 +33,12 @@ function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
         const compiled = compile(spec, flags);
         const peer: Runner | undefined =
           torch && spec.reference ? (operator, input) => torch.reference(spec, operator, input) : undefined;
-        const options = { torch: peer, seed: flags.seed, effort: flags.quick ? "quick" : "full" } as const;
+        const options = { torch: peer, seed: flags.seed, effort } as const;
         verifications.push(await verifySpec(spec, (_operator, input) => compiled.call(input), options));
       }
     }).finally(() => torch?.close());
 
     const passed = verifications.filter((verification) => verification.passed).length;
-    const emulated = health?.runs === "emulated";
     const withoutReference = specs.filter((spec) => torch && !spec.reference).map((spec) => spec.name);
     const lines = [
       ...verifications.map(describeVerification),
