@@ -1,20 +1,19 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { loadProvider } from "@einkorn/backends";
-import { namedTarget, PASS_NAMES, compile as runPasses } from "@einkorn/compiler";
-import { closeProviders, compile } from "@einkorn/runtime";
-import { evaluate, type Spec, storeValues, tensorValues } from "@einkorn/spec";
+import { compile, namedTarget, PASS_NAMES } from "@einkorn/compiler";
+import { closeProviders } from "@einkorn/runtime";
+import { evaluate, parseSpec, type Spec, storeValues, tensorValues } from "@einkorn/spec";
 import { afterAll, describe, expect, test } from "vitest";
-import { scratchFolder } from "../../../runtime/test/scratch.ts";
-import { describeFailure, type Run, runTrial } from "./trial.ts";
+import { interpretedTrial } from "./interpreted.ts";
+import { randomSpec } from "./statements.ts";
+import { describeFailure, type Failure, providerTrial, type Run, runTrial } from "./trial.ts";
 
 afterAll(closeProviders);
 
-const seeds = (count: number, first = 0) => Array.from({ length: count }, (_, offset) => first + offset);
+const seeds = (count: number) => Array.from({ length: count }, (_, seed) => seed);
 
-async function expectAgreement(seed: number, prepare: (spec: Spec) => Run) {
-  const failure = await runTrial(seed, prepare);
-  expect(failure && describeFailure(failure)).toBeUndefined();
+async function expectAgreement(trial: Promise<Failure | undefined>) {
+  const failure = await trial;
+  expect.soft(failure && describeFailure(failure)).toBeUndefined();
 }
 
 test("random specs are valid, and the comparison sees results that are off by 1%", async () => {
@@ -35,47 +34,32 @@ test("random specs are valid, and the comparison sees results that are off by 1%
 });
 
 describe.each([
-  ["c", 12],
-  ["triton", 3],
+  ["c", 16],
+  ["triton", 6],
 ])("provider %s", (provider, count) => {
-  test.for(seeds(count, 11))("agrees with the evaluator on random spec %i", async (seed, context) => {
+  test.for(seeds(count))("agrees with the evaluator on random spec %i", async (seed, context) => {
     const health = await (await loadProvider(provider)).doctor();
     if (health.runs === "unavailable") context.skip(`Needs the provider ${provider}: ${health.remedy}`);
-    await expectAgreement(seed, (spec) => {
-      const compiled = compile(spec, { provider });
-      return (args) => compiled.call(args);
-    });
+    await expectAgreement(providerTrial(seed, provider));
   });
 });
 
-/** Seeds whose specs have the structure that a pass looks for. Any other pass gets a general one. */
-const SEED_FOR: Record<string, number> = {
-  "scatter-by-key": 2,
-  "store-orders": 23,
-  "fill-gaps": 211,
-  "factor-sums": 8,
-  "rescale-sums": 10,
-  "running-reductions": 33,
-  "protect-incoming": 13,
-};
+/** Seeds with a structure that few have, such as a loop whose ends come from a scan. */
+const RARE = [1213];
 
-test.each(PASS_NAMES.map((name) => [name, SEED_FOR[name] ?? 15] as const))(
-  "the pass %s alone keeps the evaluator's result",
-  async (name, seed) => {
-    const [provider, target, folder] = [await loadProvider("c"), namedTarget("host"), scratchFolder()];
-    const load = async (spec: Spec) => {
-      const unit = { spec, plans: [runPasses(spec.bind(), target, { passes: [name] }).plan] };
-      for (const [path, text] of provider.print([unit], { target })) {
-        mkdirSync(dirname(join(folder, path)), { recursive: true });
-        writeFileSync(join(folder, path), text);
-      }
-      await provider.build(folder, [unit], { target });
-      return provider.load(folder, unit, { target });
-    };
-    let loaded: ReturnType<typeof load> | undefined;
-    await expectAgreement(seed, (spec) => async (args) => {
-      loaded ??= load(spec);
-      return (await loaded).call(args);
-    });
-  },
-);
+test.for(["avx2", "h100"])("interpreted plans for %s agree with the evaluator", async (target) => {
+  for (const seed of [...seeds(150), ...RARE]) await expectAgreement(interpretedTrial(seed, target));
+});
+
+test("each pass alone keeps the evaluator's result", async () => {
+  const tried = new Map(PASS_NAMES.map((name) => [name, 0]));
+  for (const seed of seeds(150)) {
+    const { stages, printStage } = compile(parseSpec(String(randomSpec(seed))).bind(), namedTarget("h100"));
+    for (const [name, count] of tried) {
+      if (count >= 4 || printStage(name) === printStage(stages[stages.indexOf(name) - 1])) continue;
+      tried.set(name, count + 1);
+      await expectAgreement(interpretedTrial(seed, "h100", { passes: [name] }));
+    }
+  }
+  expect([...tried.values()].filter((count) => count > 0).length).toBeGreaterThan(7);
+});
