@@ -13,7 +13,7 @@ import { COMPILE_FLAGS, LIBRARY, linkFlags, PYTHON_SOURCE, RUNTIME, SOURCES, use
 
 const ALWAYS = [
   ...["ek_call.h", "ek_call.c", "ek_strides.c", "ek_threads.c"],
-  ...["ek_kernel.h", "ek_lanes.h", "ek_scalar.h", "ek_vector.h", "ek_memory.h", "ek_math.h"],
+  ...["ek_kernel.h", "ek_lanes.h", "ek_scalar.h", "ek_vector.h", "ek_memory.h", "ek_scattered.h", "ek_math.h"],
 ];
 
 export function operatorPath(spec: Spec): string {
@@ -24,7 +24,7 @@ const shipped = (name: string): [string, string] => [`${RUNTIME}/${name}`, readA
 
 /** The files that define a routine. Those that are written once for all types are compiled for each that is used. */
 function routineFiles({ op, dtype }: RoutineCall): [string, string][] {
-  if (op === "dotPacked") return [shipped("ek_packed.c")];
+  if (op.startsWith("packWords")) return [shipped("ek_words.c"), shipped("ek_rows.h")];
   if (op === "draw") return [shipped("ek_draw.c")];
   if (op === "transpose") return [shipped("ek_transpose.c"), shipped("ek_rows.h")];
   const stem = `ek_${op.replace(/^(pack|dot)/, "").toLowerCase()}`;

@@ -153,6 +153,8 @@ function application(expression: Application): Printed {
     case "loadMasked":
     case "loadRepeated":
       return named(`${snake(op)}_${suffixOf(pointee(a))}`);
+    case "loadStrided":
+      return named(`load_strided_${c ? "masked_" : ""}${suffixOf(pointee(a))}`);
     case "gather":
       return named(`gather_${b.type === "vi64" ? "far_" : ""}${suffixOf(pointee(a))}`);
     case "gatherListed":

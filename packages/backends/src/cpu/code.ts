@@ -53,6 +53,8 @@ export type Primitive =
   | "loadMasked"
   /** (pointer, times): each element fills that many lanes, a literal power of two. */
   | "loadRepeated"
+  /** (pointer, step) or (pointer, step, mask): elements of up to 32 bits that lie `step` apart. */
+  | "loadStrided"
   /** (pointer, pointer to offsets) */
   | "gatherListed"
   /** (pointer, offsets, mask) */
@@ -83,13 +85,21 @@ export type Routine =
   /** (panels, rows, first, count, columns, depth): packs rows `first` to `first + count` of a right operand. */
   | "packAlong"
   | "packAcross"
-  /** (result, stride, left, panels, height, columns, depth, accumulate) */
+  /** The same for a machine's `words`: neighbours along the summed axis share a word. */
+  | "packWordsAlong"
+  | "packWordsAcross"
+  /** (result, stride, left, panels, height, columns, depth, accumulate): `dtype` is that of the left's rows. */
   | "dotPacked"
   /** (result, stride, left, rows, first, count, height, length, accumulate): a product with those rows, unpacked. */
   | "dotAlong"
   | "dotAcross"
   /** (result, stride, rows, count, length): row j becomes column j. Elements have 32 bits. */
   | "transpose"
+  /**
+   * (result, stride, rows, count, offsets, live, length, widens): row i of the result has the elements at `offsets` from
+   * `rows[i]`, or 0 where the `i32` in `live` is. They keep their type, unless it `widens` them to `f32`.
+   */
+  | "gatherRows"
   /** (result, seed, first, count): `uniform` at consecutive positions. */
   | "draw"
   /** (order, ranks, keys, count): the positions of the smallest keys, stably. `order` has room for 2 * count. */

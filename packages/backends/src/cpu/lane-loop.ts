@@ -21,14 +21,17 @@ import {
 } from "./code.ts";
 import { interiorOf } from "./interior.ts";
 import type { Lowering } from "./lowering.ts";
-import { isLight, type Upcoming, upcomingRow } from "./prefetch.ts";
+import { isCostly, isLight, type Upcoming, upcomingRow } from "./prefetch.ts";
 import { cutIntoRuns, type Runs } from "./quotients.ts";
-import { readScalar, Scalars, scalarType, writeScalar } from "./scalars.ts";
+import { lowerLoop, readScalar, Scalars, scalarType, writeScalar } from "./scalars.ts";
 import { found, type Scope } from "./scope.ts";
-import type { Task } from "./tasks.ts";
+import { type Task, withNested } from "./tasks.ts";
 import { COMBINE, identityOf, readVariable } from "./values.ts";
-import { storeVector, writeVector } from "./vector-stores.ts";
+import { carrying, storeVector, writeVector } from "./vector-stores.ts";
 import { type Turn, Vectors } from "./vectors.ts";
+
+/** The `f32` of a cache line. */
+const LINE = 16;
 
 type Combining = Statement & { kind: "reduce" | "scan" };
 
@@ -68,7 +71,8 @@ class LaneLoop {
   }
 
   lower(scope: Scope): void {
-    for (const text of this.tasks.flatMap((task) => task.comments)) scope.add({ kind: "comment", text });
+    for (const text of this.tasks.flatMap(withNested).flatMap((task) => task.comments))
+      scope.add({ kind: "comment", text });
     const combining = this.tasks.flatMap(({ statement }) =>
       statement.kind === "reduce" || statement.kind === "scan" ? statement : [],
     );
@@ -149,72 +153,117 @@ class LaneLoop {
   private lowerRun(scope: Scope, inRuns: boolean): void {
     const { lowering, axis } = this;
     const { count, skipped } = scope.placement(axis);
-    const lanes = integer(lowering.machine.lanes);
+    const { machine } = lowering;
     scope.moveTo(axis, integer(0));
     const at = scope.declare(`${axis.name}_at`, integer(0));
     const partial = inRuns || skipped.kind !== "literal";
-    const turn: Turn = {
-      lowering,
-      axis,
-      at,
-      partial,
-      before: new Scalars(scope, valuesIn(this.tasks)),
-      hoisted: new Map(),
+    const before = new Scalars(scope, valuesIn(this.tasks));
+    const shared = { lowering, axis, partial, before, hoisted: new Map() };
+    const interior = interiorOf(before, axis, this.tasks);
+    const rows = (inRuns ? [] : this.upcoming).flatMap((upcoming) => upcomingRow(scope, upcoming, count) ?? []);
+    // All turns add to what comes before the loop, so they share its names.
+    const wholeTurns = (vectors: number): Code => {
+      const body = scope.beside();
+      const starts = Array.from({ length: vectors }, (_, copy) => plus(at, integer(copy * machine.lanes)));
+      for (const start of starts.filter((_, copy) => (copy * machine.lanes) % LINE === 0)) {
+        for (const row of rows) body.add({ kind: "effect", op: "prefetch", operands: [offset(row, start)] });
+      }
+      this.lowerTurns(
+        body,
+        starts.map((start) => ({ ...shared, at: start, interior: true, registers: new Map() })),
+        this.tasks,
+      );
+      const step = integer(vectors * machine.lanes);
+      const condition = apply("le", "bool", plus(at, step), interior?.stop ?? count);
+      return { kind: "for", counter: at, condition, step, body: body.code };
     };
-    // Both turns add to what comes before the loop, so they share its names.
-    const [whole, last] = [scope.beside(), scope.beside()];
-    for (const upcoming of inRuns ? [] : this.upcoming) {
-      const row = upcomingRow(scope, upcoming, count);
-      if (row) whole.add({ kind: "effect", op: "prefetch", operands: [offset(row, at)] });
-    }
-    const interior = interiorOf(turn.before, axis, this.tasks);
-    this.lowerTurn(whole, { ...turn, interior: true }, this.tasks);
+    const wide = this.width();
+    const whole = (wide > 1 ? [wide, 1] : [1]).map(wholeTurns);
+    const last = scope.beside();
     const live = last.declare("live", apply("firstLanes", "vbool", minus(count, at)));
-    this.lowerTurn(last, { ...turn, live }, this.tasks);
-    const condition = apply("le", "bool", plus(at, lanes), interior?.stop ?? count);
-    const wholeTurns: Code = { kind: "for", counter: at, condition, step: lanes, body: whole.code };
+    this.lowerTurns(last, [{ ...shared, at, live, registers: new Map() }], this.tasks);
     const lastTurn: Code = { kind: "if", condition: less(at, count), body: last.code };
     if (!interior) {
-      scope.add(wholeTurns, lastTurn);
+      scope.add(...whole, lastTurn);
       return;
     }
-    const inside: Code = { kind: "if", condition: apply("le", "bool", interior.first, at), body: [wholeTurns] };
-    scope.add({ kind: "for", counter: at, condition: less(at, count), step: lanes, body: [inside, lastTurn] });
+    const inside: Code = { kind: "if", condition: apply("le", "bool", interior.first, at), body: whole };
+    const step = integer(machine.lanes);
+    scope.add({ kind: "for", counter: at, condition: less(at, count), step, body: [inside, lastTurn] });
   }
 
-  private lowerTurn(scope: Scope, turn: Turn, tasks: readonly Task[]): void {
-    const vectors = new Vectors(scope, turn, valuesIn(tasks));
-    for (const { statement, body = [] } of tasks) {
-      switch (statement.kind) {
-        case "let":
-        case "set": {
-          const type = vectors.typeOf(readVariable(statement.target));
-          writeVector(vectors, statement.target, vectors.of(statement.value, type), statement.kind === "set");
-          break;
-        }
-        case "reduce":
-        case "scan":
-          this.combine(vectors, statement);
-          break;
-        case "store":
-          storeVector(vectors, statement);
-          break;
-        case "check": {
-          const failed = vectors.of(statement.failed);
-          const condition = apply("anyLanes", "bool", turn.live ? apply("and", "vbool", failed, turn.live) : failed);
-          scope.add({ kind: "if", condition, body: [{ kind: "fail", message: statement.message }] });
-          break;
-        }
-        case "branch":
-          scope.when(turn.before.held(statement.condition), (inner) => {
-            const guarded = { before: new Scalars(inner, valuesIn(body)), hoisted: new Map(), guarded: true };
-            this.lowerTurn(inner, { ...turn, ...guarded }, body);
+  /** How many vectors go side by side, where one alone would wait for its own results. */
+  private width(): number {
+    if (this.tasks.some(({ sweeps, statement }) => sweeps || statement.kind === "loop")) return 4;
+    return valuesIn(this.tasks).some((value) => isCostly(value, this.axis))
+      ? this.lowering.machine.blockVectors > 2
+        ? 4
+        : 2
+      : 1;
+  }
+
+  /** Each statement is computed for all the turns before any of them writes. */
+  private lowerTurns(scope: Scope, turns: readonly Turn[], tasks: readonly Task[]): void {
+    const all = turns.map((turn) => new Vectors(scope, turn, valuesIn(tasks)));
+    const [{ before }] = turns;
+    for (const task of tasks) {
+      const { statement, body = [], sweeps } = task;
+      const within = (inner: Scope): void => {
+        const guarded = { before: new Scalars(inner, valuesIn(body)), hoisted: new Map(), guarded: true };
+        this.lowerTurns(
+          inner,
+          turns.map((turn) => ({ ...turn, ...guarded, registers: new Map(turn.registers) })),
+          body,
+        );
+      };
+      if (sweeps) {
+        const repeat = (): void =>
+          scope.repeat(`${sweeps.name}_at`, scope.placement(sweeps).count, 1, (inner, at) => {
+            inner.moveTo(sweeps, at);
+            within(inner);
           });
-          break;
-        default:
-          throw new Error(`A ${statement.kind} statement cannot run in a loop over vectors.`);
+        carrying(all, task, repeat);
+      } else if (statement.kind === "loop") {
+        carrying(all, task, () => lowerLoop(before, statement, within, scope));
+      } else if (statement.kind === "branch") {
+        scope.when(before.held(statement.condition), within);
+      } else if (statement.kind === "let" && !statement.target.axes.includes(this.axis)) {
+        writeScalar(scope, statement.target, before.of(statement.value), false);
+      } else {
+        if (all.length > 1 && "value" in statement) {
+          for (const vectors of statement.value.type === "f32" ? all : []) vectors.of(statement.value, "vf32", true);
+        }
+        for (const vectors of all) this.lowerStatement(vectors, statement);
       }
-      if (statement.kind === "set" || statement.kind === "store" || statement.kind === "branch") vectors.forget();
+      if (task.body || statement.kind === "set" || statement.kind === "store")
+        for (const vectors of all) vectors.forget();
+    }
+  }
+
+  private lowerStatement(vectors: Vectors, statement: Statement): void {
+    const { scope, turn } = vectors;
+    switch (statement.kind) {
+      case "let":
+      case "set": {
+        const type = vectors.typeOf(readVariable(statement.target));
+        writeVector(vectors, statement.target, vectors.of(statement.value, type), statement.kind === "set");
+        return;
+      }
+      case "reduce":
+      case "scan":
+        this.combine(vectors, statement);
+        return;
+      case "store":
+        storeVector(vectors, statement);
+        return;
+      case "check": {
+        const failed = vectors.of(statement.failed);
+        const condition = apply("anyLanes", "bool", turn.live ? apply("and", "vbool", failed, turn.live) : failed);
+        scope.add({ kind: "if", condition, body: [{ kind: "fail", message: statement.message }] });
+        return;
+      }
+      default:
+        throw new Error(`A ${statement.kind} statement cannot run in a loop over vectors.`);
     }
   }
 

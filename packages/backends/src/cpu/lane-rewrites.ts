@@ -1,25 +1,50 @@
 /** Rewrites of single statements that pay only where loops run over vectors. */
 
-import { type Axis, mapValues, type Statement, slope, type Value, type Variable } from "@einkorn/compiler";
-import { applyValue, castValue, identityOf, literalValue, readVariable, rewriter } from "./values.ts";
+import {
+  type Axis,
+  allStatements,
+  type Statement,
+  slope,
+  type Value,
+  type Variable,
+  valuesOf,
+} from "@einkorn/compiler";
+import { divisionAlong } from "./quotients.ts";
+import {
+  applyValue,
+  castValue,
+  extract,
+  identityOf,
+  inlineLets,
+  loadsIn,
+  readVariable,
+  variablesIn,
+} from "./values.ts";
 
-const MOST_UNROLLED = 9;
-
-/** A short loop that only updates tiles is written out, so that its turns share one pass over them. */
-export function unrollUpdates(loop: Statement): Statement[] {
-  if (loop.kind !== "loop" || !loop.body.every(({ kind }) => kind === "set" || kind === "comment")) return [loop];
-  const [start, stop, step] = [loop.start, loop.stop, loop.step].map((each) =>
-    each.kind === "literal" ? Number(each.value) : Number.NaN,
+/**
+ * Inlines two kinds of variable. A term that only the next reduction reads then takes that one's loops, and a quotient
+ * of a position by a literal is seen to be constant in runs.
+ */
+export function inlineTerms(body: readonly Statement[]): Statement[] {
+  const statements = allStatements(body).filter(({ kind }) => kind !== "comment");
+  const readers = new Map<Variable, Statement[]>();
+  for (const statement of statements) {
+    for (const variable of variablesIn(valuesOf(statement)))
+      readers.set(variable, [...(readers.get(variable) ?? []), statement]);
+  }
+  const terms = new Set(
+    statements.flatMap((term, at) => {
+      const next = statements[at + 1];
+      if (term.kind !== "let" || next?.kind !== "reduce" || term.target.axes.length < next.value.axes.length) return [];
+      return readers.get(term.target)?.every((reader) => reader === next) ? term.target : [];
+    }),
   );
-  const turns = Math.ceil((stop - start) / step);
-  if (!(turns <= MOST_UNROLLED && Math.abs(start) < 2 ** 30 && step < 2 ** 30)) return [loop];
-  return Array.from({ length: turns }).flatMap((_, turn) => {
-    const counter = literalValue(loop.counter.type, BigInt(start + turn * step));
-    const rewrite = rewriter((value) =>
-      value.kind === "variable" && value.variable === loop.counter ? counter : value,
-    );
-    return loop.body.filter(({ kind }) => turn === 0 || kind === "set").map((update) => mapValues(update, rewrite));
-  });
+  const isQuotient = (value: Value): boolean =>
+    value.axes.length === 1 &&
+    divisionAlong(value, value.axes[0])?.divisor.kind === "literal" &&
+    loadsIn([value]).length === 0 &&
+    variablesIn([value]).every(({ mutable }) => !mutable);
+  return inlineLets(body, (value, target) => terms.has(target) || isQuotient(value));
 }
 
 /** The first position where a condition holds is sought in 32 bits, though "none" needs 64. */
@@ -53,13 +78,5 @@ export function runOfDraws(value: Value): Axis | undefined {
 
 /** Four consecutive random numbers come from one counter, so a run of them is drawn at once, into a tile. */
 export function drawRuns(statement: Statement): Statement[] {
-  const draws: Statement[] = [];
-  const rewrite = rewriter((value) => {
-    if (!runOfDraws(value)) return value;
-    const target: Variable = { name: "drawn", type: "f32", axes: value.axes, mutable: false };
-    draws.push({ kind: "let", target, value });
-    return readVariable(target);
-  });
-  const rest = mapValues(statement, rewrite);
-  return [...draws, rest];
+  return extract(statement, "drawn", (value) => runOfDraws(value) !== undefined);
 }

@@ -1,7 +1,7 @@
 /** From a kernel of the tile program to vector loops. This file is the family's table of contents. */
 
 import { type Buffer, type Kernel, valuesOf } from "@einkorn/compiler";
-import { type Code, type Expression, integer, least, less, minus, type Name, type Type } from "./code.ts";
+import { type Code, type Expression, integer, least, minus, type Name, type Type } from "./code.ts";
 import { lowerLanes } from "./lane-loop.ts";
 import { Layouts } from "./layouts.ts";
 import { Lowering, type Scratch } from "./lowering.ts";
@@ -9,10 +9,12 @@ import type { Machine } from "./machine.ts";
 import { type Nest, NestBuilder, storedAxes } from "./nests.ts";
 import { gatheredRows, upcomingAccesses } from "./prefetch.ts";
 import { prepare } from "./prepare.ts";
+import { lowerDot } from "./products.ts";
 import { Ranges } from "./ranges.ts";
-import { lowerDot, lowerDraws, lowerSort, lowerTranspose } from "./routines.ts";
-import { Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
+import { lowerDraws, lowerSort, lowerTranspose } from "./routines.ts";
+import { lowerLoop, Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
 import { type Frame, type Memory, Names, Scope } from "./scope.ts";
+import { sinkSweeps } from "./sweeps.ts";
 import { tasksOf } from "./tasks.ts";
 
 export interface LowerOptions {
@@ -44,9 +46,9 @@ export interface LoweredKernel {
  */
 export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptions): LoweredKernel {
   const machine = kernel.steady ? { ...options.machine, fewRows: 0 } : options.machine;
-  const layouts = new Layouts(machine.lanes, options.isDense);
-  const body = prepare(kernel.body, layouts, narrow);
-  const nests = new NestBuilder(narrow).build(tasksOf(body, narrow ? layouts : undefined));
+  const layouts = new Layouts(machine.lanes, options.isDense, kernel.steady !== undefined);
+  const body = prepare(kernel.body, layouts, narrow, machine);
+  const nests = sinkSweeps(new NestBuilder(narrow).build(tasksOf(body, narrow ? layouts : undefined)), machine.lanes);
 
   const frame: Frame = { symbols: new Map(), buffers: new Map(), homes: new Map() };
   const names = new Names(options.spell);
@@ -159,16 +161,9 @@ function lowerTask(lowering: Lowering, scope: Scope, { task, body }: Nest & { ki
     case "check":
       scope.when(scalars.of(statement.failed), (inner) => inner.add({ kind: "fail", message: statement.message }));
       return;
-    case "loop": {
-      const [start, step] = [scalars.of(statement.start), scalars.held(statement.step)];
-      const stop = scope.declare(`${statement.counter.name}_stop`, scalars.of(statement.stop));
-      const inner = scope.nested();
-      const counter = inner.names.fresh(statement.counter.name, "i64");
-      scope.frame.homes.set(statement.counter, counter);
-      lowerNests(lowering, inner, body);
-      scope.add({ kind: "for", counter, start, condition: less(counter, stop), step, body: inner.code });
+    case "loop":
+      lowerLoop(scalars, statement, (inner) => lowerNests(lowering, inner, body));
       return;
-    }
     case "branch":
       scope.when(scalars.of(statement.condition), (inner) => lowerNests(lowering, inner, body));
       return;

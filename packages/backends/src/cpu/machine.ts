@@ -1,6 +1,10 @@
 /** The shapes of vectors and register blocks on a target. */
 
 import type { CpuTarget } from "@einkorn/compiler";
+import type { DType } from "@einkorn/spec";
+
+/** For operands of a type, the type that dot-product instructions take them in, a few to a word of 32 bits. */
+export type Words = Partial<Record<DType, DType>>;
 
 export interface Machine {
   /** The lanes of every vector. */
@@ -10,6 +14,10 @@ export interface Machine {
   readonly blockVectors: number;
   /** Up to this many rows of a result, packing the right operand costs more than it saves. With 0, every product takes one way. */
   readonly fewRows: number;
+  /** Given only by a provider that has the routines `packWords…`. */
+  readonly words?: Words;
+  /** Whether the provider has the routine `gatherRows`. */
+  readonly gathersRows?: boolean;
 }
 
 export function machineOf(target: CpuTarget): Machine {

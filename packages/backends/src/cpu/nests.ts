@@ -57,9 +57,10 @@ class Effects {
   }
 }
 
-/** The axis of a task's outermost loop. A branch has one if all of its statements can run inside that loop. */
+/** The axis of a task's outermost loop. A window has one, and a branch if all of its statements can run inside that loop. */
 function headOf(task: Task): Axis | undefined {
   if (!task.body) return task.order[0];
+  if (task.statement.kind === "loop") return task.vector ? headOf(task.body[0]) : undefined;
   if (task.statement.kind !== "branch" || task.body.length === 0) return undefined;
   const head = headOf(task.body[0]);
   const stays = ({ statement }: Task): boolean => !("axis" in statement) || statement.axis !== head;
@@ -124,8 +125,7 @@ export class NestBuilder {
       ];
     }
     const carry = readVariable(statement.carry);
-    const kept = statement.factor ? applyValue("mul", statement.factor, carry) : carry;
-    const update: Statement = { kind: "set", target: statement.carry, value: applyValue(COMBINE[op], kept, value) };
+    const update: Statement = { kind: "set", target: statement.carry, value: applyValue(COMBINE[op], carry, value) };
     return [{ ...inner, statement: update }, doing({ kind: "let", target, value: carry })];
   }
 }
@@ -164,7 +164,7 @@ function mayGoAhead({ statement, order }: Task, axis: Axis, run: readonly Task[]
 
 /** The axes of each variable that need storage: those whose loop does not enclose all of its uses. */
 export function storedAxes(nests: readonly Nest[]): Map<Variable, readonly Axis[]> {
-  type Loop = Nest & { kind: "each" | "lanes" };
+  type Loop = { readonly axis: Axis };
   const enclosing = new Map<Variable, readonly Loop[]>();
   const use = (task: Task, loops: readonly Loop[]): void => {
     for (const variable of [...targetsOf(task.statement), ...variablesIn(valuesOf(task.statement))]) {
@@ -173,7 +173,8 @@ export function storedAxes(nests: readonly Nest[]): Map<Variable, readonly Axis[
   };
   const useAll = (task: Task, loops: readonly Loop[]): void => {
     use(task, loops);
-    for (const inner of task.body ?? []) useAll(inner, loops);
+    const inside = task.sweeps ? [...loops, { axis: task.sweeps }] : loops;
+    for (const inner of task.body ?? []) useAll(inner, inside);
   };
   const walk = (nest: Nest, loops: readonly Loop[]): void => {
     if (nest.kind === "task") use(nest.task, loops);

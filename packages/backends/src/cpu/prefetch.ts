@@ -43,6 +43,16 @@ const LIGHT = new Set([
 ]);
 const MOST_STREAMS = 3;
 
+/** Whether a value takes a float operation that is slower than a product, and if an axis is given varies along it. */
+export function isCostly(value: Value, axis?: Axis): boolean {
+  let costly = false;
+  visitValues([value], (each) => {
+    costly ||=
+      each.kind === "apply" && each.type === "f32" && !LIGHT.has(each.op) && (!axis || each.axes.includes(axis));
+  });
+  return costly;
+}
+
 export function isLight(tasks: readonly Task[], axis: Axis): boolean {
   let operations = 0;
   visitValues(

@@ -10,21 +10,35 @@ import {
   type Axis,
   allStatements,
   axesOfAccess,
-  mapValues,
   type Statement,
   slope,
   type Value,
-  type Variable,
   valuesOf,
 } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
-import { drawRuns, narrowSearch, unrollUpdates } from "./lane-rewrites.ts";
+import { fewerTiles } from "./fewer-tiles.ts";
+import { drawRuns, inlineTerms, narrowSearch } from "./lane-rewrites.ts";
 import type { Layouts } from "./layouts.ts";
-import { applyValue, castValue, loadsIn, readVariable, rewriter, sameValue, targetsOf, variablesIn } from "./values.ts";
+import type { Machine } from "./machine.ts";
+import {
+  applyValue,
+  castValue,
+  extract,
+  inlineLets,
+  loadsIn,
+  mapStatements,
+  readVariable,
+  sameValue,
+  targetsOf,
+  variablesIn,
+} from "./values.ts";
+import { flattenWindows } from "./windows.ts";
 
-export function prepare(body: readonly Statement[], layouts: Layouts, narrow: boolean): Statement[] {
-  const forLanes = [unrollUpdates, narrowSearch, drawRuns];
-  const reread = rereadLoads((narrow ? forLanes : []).reduce(mapStatements, body), layouts);
+export function prepare(body: readonly Statement[], layouts: Layouts, narrow: boolean, machine: Machine): Statement[] {
+  const forLanes = narrow
+    ? [narrowSearch, drawRuns].reduce(mapStatements, flattenWindows(fewerTiles(inlineTerms(body))))
+    : body;
+  const reread = rereadLoads(forLanes, layouts, machine);
   return skipZeroing(mapStatements(reread, (statement) => holdHazards(expandDot(statement))));
 }
 
@@ -59,32 +73,21 @@ function skipZeroing(original: readonly Statement[]): Statement[] {
   return body;
 }
 
-function mapStatements(body: readonly Statement[], replace: (statement: Statement) => Statement[]): Statement[] {
-  return body.flatMap(replace).map((statement) => {
-    return "body" in statement ? { ...statement, body: mapStatements(statement.body, replace) } : statement;
-  });
-}
-
 /** Reading a tensor again is as quick as reading a copy of it, as long as nothing changes it. */
-function rereadLoads(body: readonly Statement[], layouts: Layouts): Statement[] {
+function rereadLoads(body: readonly Statement[], layouts: Layouts, { words }: Machine): Statement[] {
   const statements = allStatements(body);
   const stored = new Set(statements.flatMap((each) => (each.kind === "store" ? each.access.buffer.name : [])));
-  const multiplied = new Set(variablesIn(statements.flatMap((each) => (each.kind === "dot" ? valuesOf(each) : []))));
-  const loads = new Map<Variable, Value>();
-  const rewrite = rewriter((value) => (value.kind === "variable" && loads.get(value.variable)) || value);
-  return mapStatements(body, (original) => {
-    const statement = mapValues(original, rewrite);
-    if (statement.kind !== "let" || statement.value.kind !== "load") return [statement];
-    const { target, value } = statement;
+  const widening = statements.filter((each) => each.kind === "dot" && words?.[each.operands] !== each.operands);
+  const multiplied = new Set(variablesIn(widening.flatMap(valuesOf)));
+  return inlineLets(body, (value, target) => {
+    if (value.kind !== "load") return false;
     const { access } = value;
     const plain = !access.mask && value.axes.some((axis) => layouts.isContiguous(access, axis));
     const steady = loadsIn([value]).every(({ buffer }) => !stored.has(buffer.name));
-    const constant = !target.mutable && variablesIn([value]).every((variable) => !variable.mutable);
+    const constant = variablesIn([value]).every((variable) => !variable.mutable);
     // A product would widen a narrow operand again each time that it ran.
     const widensOnce = multiplied.has(target) && DTYPES[access.buffer.dtype].bytes < 4;
-    if (!plain || !steady || !constant || widensOnce || value.axes.length < target.axes.length) return [statement];
-    loads.set(target, value);
-    return [];
+    return plain && steady && constant && !widensOnce;
   });
 }
 
@@ -107,17 +110,7 @@ export function meetOnlyInLane(a: Access, b: Access, axis: Axis, bound: readonly
 
 /** A statement reads all that it needs before it writes. Its loops do not, so what it might spoil is read first. */
 function holdHazards(statement: Statement): Statement[] {
-  const held: Statement[] = [];
-  const hold = (isSpoilt: (value: Value) => boolean): Statement[] => {
-    const rewrite = rewriter((value) => {
-      if (!isSpoilt(value)) return value;
-      const target = { name: "held", type: value.type, axes: value.axes, mutable: false };
-      held.push({ kind: "let", target, value });
-      return readVariable(target);
-    });
-    const rest = mapValues(statement, rewrite);
-    return [...held, rest];
-  };
+  const hold = (isSpoilt: (value: Value) => boolean): Statement[] => extract(statement, "held", isSpoilt);
   if (statement.kind === "store") {
     const { access } = statement;
     const axes = [...statement.axes, ...axesOfAccess(access)];

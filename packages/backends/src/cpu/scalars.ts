@@ -8,6 +8,7 @@ import {
   convert,
   type Expression,
   integer,
+  less,
   offset,
   plus,
   pointee,
@@ -145,4 +146,19 @@ export function storeScalar(
       operands: [element, apply(COMBINE[store.op], value.type, read(element), value)],
     });
   }
+}
+
+export function lowerLoop(
+  scalars: Scalars,
+  loop: Statement & { kind: "loop" },
+  write: (inner: Scope) => void,
+  scope = scalars.scope,
+): void {
+  const [start, step] = [scalars.of(loop.start), scalars.held(loop.step)];
+  const stop = scope.declare(`${loop.counter.name}_stop`, scalars.of(loop.stop));
+  const inner = scope.nested();
+  const counter = inner.names.fresh(loop.counter.name, "i64");
+  scope.frame.homes.set(loop.counter, counter);
+  write(inner);
+  scope.add({ kind: "for", counter, start, condition: less(counter, stop), step, body: inner.code });
 }

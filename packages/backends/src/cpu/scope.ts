@@ -128,6 +128,10 @@ export class Scope {
     else write(this);
   }
 
+  either(condition: Expression, ifTrue: (inner: Scope) => void, ifFalse: (inner: Scope) => void): void {
+    this.add({ kind: "if", condition, body: this.block(ifTrue), otherwise: this.block(ifFalse) });
+  }
+
   /** A loop from 0 to `count`. */
   repeat(hint: string, count: Expression, step: number, write: (inner: Scope, counter: Name) => void): void {
     const inner = this.nested();

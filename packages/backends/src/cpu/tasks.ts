@@ -4,11 +4,13 @@
  * What would have to be gathered along that axis, but is contiguous along another, is first transposed into a tile.
  */
 
-import { type Axis, mapValues, type Statement, type Value, valuesOf } from "@einkorn/compiler";
+import { type Axis, mapValues, type Statement, type Value, valuesOf, visitValues } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { runOfDraws } from "./lane-rewrites.ts";
-import type { Layouts } from "./layouts.ts";
-import { axesOf, readVariable, rewriter } from "./values.ts";
+import { hasShortStep, type Layouts } from "./layouts.ts";
+import { isCostly } from "./prefetch.ts";
+import { applyValue, axesOf, extract, literalValue, readVariable, rewriter } from "./values.ts";
+import { isWindow } from "./windows.ts";
 
 export interface Task {
   readonly statement: Statement;
@@ -23,6 +25,13 @@ export interface Task {
   readonly transposedFrom?: Axis;
   /** Whether it is a `let` of a run of random numbers. */
   readonly draws?: boolean;
+  /** For a loop over the lanes of another axis, inside one over vectors: that axis. Its statement does nothing. */
+  readonly sweeps?: Axis;
+}
+
+/** The task and all those inside it. */
+export function withNested(task: Task): Task[] {
+  return [task, ...(task.body?.flatMap(withNested) ?? [])];
 }
 
 /** With no `layouts`, every loop is scalar. */
@@ -43,7 +52,10 @@ export function tasksOf(body: readonly Statement[], layouts?: Layouts): Task[] {
 
 function plan(statement: Statement, layouts?: Layouts): Task[] {
   const task = { statement, order: [], vector: false, comments: [] };
-  if ("body" in statement) return [{ ...task, body: tasksOf(statement.body, layouts) }];
+  if ("body" in statement) {
+    const body = tasksOf(statement.body, layouts);
+    return [{ ...task, body, vector: isWindow(statement) && sharesLoops(body) }];
+  }
   const axes = axesOf(statement);
   if (statement.kind === "dot" || axes.length === 0) return [task];
   if (statement.kind === "sort") {
@@ -55,7 +67,61 @@ function plan(statement: Statement, layouts?: Layouts): Task[] {
   const results =
     statement.kind === "store" ? [statement.access] : "target" in statement ? [readVariable(statement.target)] : [];
   const inner = layouts.bestAxis(axes, valuesOf(statement), results);
-  const order = [...axes.filter((axis) => axis !== inner), inner];
+  const pairs = !layouts.steady && pairwiseCondition(statement, inner, layouts.lanes);
+  if (!pairs) return planAlong(statement, inner, layouts);
+  const branch = (condition: Value, along: Axis): Task => ({
+    ...task,
+    statement: { kind: "branch", condition, body: [statement] },
+    body: planAlong(statement, along, layouts),
+  });
+  return [
+    branch(pairs, results.flatMap((result) => ("axes" in result ? result.axes : [])).at(-1) ?? inner),
+    branch(applyValue("not", pairs), inner),
+  ];
+}
+
+/** Whether all the tasks, nested ones too, run on vectors in the same loops. */
+function sharesLoops(tasks: readonly Task[]): boolean {
+  const all = tasks.flatMap(withNested).filter(({ body }) => !body);
+  const alike = ({ order }: Task): boolean =>
+    order.length === all[0].order.length && order.every((axis, at) => axis === all[0].order[at]);
+  return tasks.every(({ vector }) => vector) && all.length > 0 && all.every(alike);
+}
+
+/**
+ * A reduction of each row of one operand with each row of another is like a matrix product: where both have many,
+ * one is worth transposing, so that no vector has to be summed across. This is the condition for that.
+ */
+function pairwiseCondition(statement: Statement, inner: Axis, lanes: number): Value | undefined {
+  if (statement.kind !== "reduce" || statement.axis !== inner || statement.target.axes.length !== 2) return undefined;
+  const { axes } = statement.target;
+  let pairwise = statement.target.type === "f32";
+  visitValues([statement.value], (value) => {
+    const isSource = value.kind === "load" || value.kind === "variable";
+    if (isSource && [...axes, inner].every((axis) => value.axes.includes(axis))) pairwise = false;
+  });
+  const [rows, columns] = axes.map(
+    ({ block }): Value => ({ ...applyValue("le", literalValue(block.type, BigInt(lanes)), block), type: "bool" }),
+  );
+  return pairwise ? applyValue("and", rows, columns) : undefined;
+}
+
+function planAlong(whole: Statement, inner: Axis, layouts: Layouts): Task[] {
+  const axes = axesOf(whole);
+  const rows = axes.filter((axis) => axis !== inner);
+  // What takes long, and is the same for several rows, is computed once.
+  const isRepeated = (value: Value): boolean =>
+    value.type === "f32" && rows.some((axis) => !value.axes.includes(axis)) && isCostly(value);
+  const shared = extract(whole, "shared", isRepeated);
+  const statement = shared.pop() as Statement;
+  return [...shared.flatMap((each) => plan(each, layouts)), ...inOrder(statement, rows, inner, layouts)];
+}
+
+function inOrder(statement: Statement, rows: readonly Axis[], inner: Axis, layouts: Layouts): Task[] {
+  const task = { statement, vector: false, comments: [] };
+  // The loop of a reduction across rows is the last before the vectors.
+  const across = rows.filter((axis) => statement.kind === "reduce" && axis === statement.axis);
+  const order = [...rows.filter((axis) => !across.includes(axis)), ...across, inner];
   const serial = statement.kind === "scan" && statement.axis === inner && !scansInRegisters(statement);
   if (serial) return [{ ...task, order }];
   const transposes: Task[] = [];
@@ -67,7 +133,7 @@ function plan(statement: Statement, layouts?: Layouts): Task[] {
 }
 
 function scansInRegisters(scan: Statement & { kind: "scan" }): boolean {
-  return !scan.reverse && !scan.factor && (scan.target.type === "f32" || scan.target.type === "index");
+  return !scan.reverse && (scan.target.type === "f32" || scan.target.type === "index");
 }
 
 function transposed(value: Value, inner: Axis, layouts: Layouts, transposes: Task[]): Value {
@@ -78,7 +144,7 @@ function transposed(value: Value, inner: Axis, layouts: Layouts, transposes: Tas
   const from = value.axes.findLast((axis) =>
     value.kind === "load" ? layouts.isContiguous(value.access, axis) : !layouts.isScattered(value, axis),
   );
-  if (!from) return value;
+  if (!from || layouts.isShort(from) || (value.kind === "load" && hasShortStep(value.access, inner))) return value;
   const name = value.kind === "load" ? value.access.buffer.name : value.kind === "variable" ? value.variable.name : "";
   const target = {
     name: `${name}_turned`,

@@ -6,6 +6,7 @@ import {
   axesOfAccess,
   type Combiner,
   mapOperands,
+  mapValues,
   type NumberType,
   type Operation,
   operandsOf,
@@ -132,4 +133,54 @@ function labelOf(value: Value): unknown {
     default:
       return value;
   }
+}
+
+/** The statement with each outermost value that `accepts` read from a variable, after the `let`s of those. */
+export function extract(statement: Statement, name: string, accepts: (value: Value) => boolean): Statement[] {
+  const lets: Statement[] = [];
+  const done = new Map<Value, Value>();
+  const rewrite = (value: Value): Value => {
+    let result = done.get(value);
+    if (!result && accepts(value)) {
+      const target: Variable = { name, type: value.type, axes: value.axes, mutable: false };
+      lets.push({ kind: "let", target, value });
+      result = readVariable(target);
+    }
+    result ??= operandsOf(value).some((operand) => rewrite(operand) !== operand) ? mapOperands(value, rewrite) : value;
+    done.set(value, result);
+    return result;
+  };
+  const rest = mapValues(statement, rewrite);
+  return [...lets, rest];
+}
+
+/** A function that puts values in the place of variables. The map may grow, before a variable is first met. */
+export function substituter(values: ReadonlyMap<Variable, Value>): (value: Value) => Value {
+  return rewriter((value) => (value.kind === "variable" && values.get(value.variable)) || value);
+}
+
+export function mapStatements(body: readonly Statement[], replace: (statement: Statement) => Statement[]): Statement[] {
+  return body.flatMap(replace).map((statement) => {
+    return "body" in statement ? { ...statement, body: mapStatements(statement.body, replace) } : statement;
+  });
+}
+
+/** The body without the immutable `let`s that `accepts`, whose values stand where they were read. */
+export function inlineLets(
+  body: readonly Statement[],
+  accepts: (value: Value, target: Variable) => boolean,
+): Statement[] {
+  const values = new Map<Variable, Value>();
+  const rewrite = substituter(values);
+  const inline = (statements: readonly Statement[]): Statement[] =>
+    statements.flatMap((original): Statement[] => {
+      const statement = mapValues(original, rewrite);
+      if ("body" in statement) return [{ ...statement, body: inline(statement.body) }];
+      if (statement.kind !== "let" || statement.target.mutable) return [statement];
+      const { target, value } = statement;
+      if (value.axes.length < target.axes.length || !accepts(value, target)) return [statement];
+      values.set(target, value);
+      return [];
+    });
+  return inline(body);
 }

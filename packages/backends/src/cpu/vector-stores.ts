@@ -3,6 +3,7 @@
 import type { Statement, Variable } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
 import {
+  allOf,
   apply,
   convert,
   type Expression,
@@ -11,12 +12,17 @@ import {
   less,
   minus,
   offset,
+  plus,
+  splat,
   times,
+  type VectorType,
   vectorOfDType,
 } from "./code.ts";
+import { isAffine } from "./layouts.ts";
 import { read, storeScalar } from "./scalars.ts";
 import type { Scope } from "./scope.ts";
-import { COMBINE } from "./values.ts";
+import { type Task, withNested } from "./tasks.ts";
+import { COMBINE, loadsIn, readVariable } from "./values.ts";
 import { load, type Vectors, widened } from "./vectors.ts";
 
 function store(scope: Scope, pointer: Expression, vector: Expression, mask?: Expression): void {
@@ -26,7 +32,7 @@ function store(scope: Scope, pointer: Expression, vector: Expression, mask?: Exp
 
 /** Runs `write` for each lane in the mask, in order, on the lane's number and its elements of the vectors. */
 function forEachLane(
-  { scope, turn }: Vectors,
+  { scope, turn }: Pick<Vectors, "scope" | "turn">,
   mask: Expression | undefined,
   vectors: readonly Expression[],
   write: (inner: Scope, lane: Expression, elements: Expression[]) => void,
@@ -58,14 +64,16 @@ function forEachLane(
 /** Gives a variable its first value, or with `again` a new one. */
 export function writeVector(vectors: Vectors, variable: Variable, vector: Expression, again: boolean): void {
   const { scope, turn } = vectors;
+  const register = turn.registers.get(variable);
   const home = scope.frame.homes.get(variable);
-  if (home?.kind !== "tile") {
-    if (home && again) scope.add({ kind: "assign", name: home, value: vector });
-    else scope.frame.homes.set(variable, scope.declare(variable.name, vector));
+  if (again && register?.kind === "name") {
+    scope.add({ kind: "assign", name: register, value: vector });
     return;
   }
+  const held = scope.declare(home ? `${variable.name}_value` : variable.name, vector);
+  if (home?.kind !== "tile" || !(again || variable.mutable)) turn.registers.set(variable, held);
+  if (home?.kind !== "tile") return;
   const { pointer, stride } = vectors.inTile(home, variable.name);
-  const held = scope.hold(`${variable.name}_value`, vector);
   if (isInteger(stride, 1)) {
     store(scope, pointer, held, turn.partial ? turn.live : undefined);
     return;
@@ -73,6 +81,29 @@ export function writeVector(vectors: Vectors, variable: Variable, vector: Expres
   forEachLane(vectors, turn.live, [held], (inner, lane, [element]) => {
     inner.add({ kind: "effect", op: "write", operands: [offset(pointer, times(lane, stride)), element] });
   });
+}
+
+/** Holds in registers, while `write` adds the task's loop, the tiles that each of its turns updates in place. */
+export function carrying(all: readonly Vectors[], loop: Task, write: () => void): void {
+  const statements = withNested(loop).map(({ statement }) => statement);
+  const declared = statements.flatMap((each) => (each.kind === "let" ? each.target : []));
+  const updated = new Set(statements.flatMap((each) => (each.kind === "set" ? each.target : [])));
+  const isCarried = (variable: Variable): boolean =>
+    !declared.includes(variable) &&
+    !all[0].turn.registers.has(variable) &&
+    !variable.axes.some((axis) => axis === loop.sweeps);
+  const carried = [...updated].filter(isCarried).flatMap((variable) =>
+    all.map((vectors) => {
+      const register = vectors.scope.declare(`${variable.name}_carried`, vectors.of(readVariable(variable)));
+      vectors.turn.registers.set(variable, register);
+      return { vectors, variable, register };
+    }),
+  );
+  write();
+  for (const { vectors, variable, register } of carried) {
+    vectors.turn.registers.delete(variable);
+    writeVector(vectors, variable, register, true);
+  }
 }
 
 export function storeVector(vectors: Vectors, statement: Statement & { kind: "store" }): void {
@@ -93,7 +124,25 @@ export function storeVector(vectors: Vectors, statement: Statement & { kind: "st
     return;
   }
   const [base, spread] = vectors.spread(access);
-  forEachLane(vectors, varying, [spread, vector], (lane, _, [step, element]) => {
-    lane.when(guard, (inner) => storeScalar(inner, statement, offset(base, step), element));
-  });
+  const [steps, elements] = [scope.hold("offsets", spread), scope.hold("elements", vector)];
+  const mask = varying && scope.hold("chosen", varying);
+  const scatter = (outer: Scope): void =>
+    forEachLane({ scope: outer, turn }, mask, [steps, elements], (lane, _, [step, element]) => {
+      lane.when(guard, (inner) => storeScalar(inner, statement, offset(base, step), element));
+    });
+  if (
+    op !== "set" ||
+    loadsIn(access.indices).length > 0 ||
+    access.indices.every((index) => isAffine(index, turn.axis))
+  ) {
+    scatter(scope);
+    return;
+  }
+  // Computed offsets often turn out to be neighbours.
+  const first = scope.declare("first", apply("extract", "i64", steps, integer(0)));
+  const run = plus(splat(steps.type as VectorType, first), convert(steps.type, apply("iota", "vi32")));
+  const apart = allOf([mask, apply("ne", "vbool", steps, run)]) as Expression;
+  scope.either(apply("anyLanes", "bool", apart), scatter, (outer) =>
+    outer.when(guard, (inner) => store(inner, offset(base, first), elements, mask)),
+  );
 }

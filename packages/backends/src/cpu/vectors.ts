@@ -1,6 +1,6 @@
 /** Values over one vector of lanes. What is the same for all lanes is computed before the loop, as a scalar. */
 
-import { type Access, type Axis, slope, type Value, type Variable } from "@einkorn/compiler";
+import { type Access, type Axis, operandsOf, slope, type Value, type Variable } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import {
   allOf,
@@ -21,6 +21,7 @@ import {
   vectorOfDType,
   zero,
 } from "./code.ts";
+import { isAffine } from "./layouts.ts";
 import type { Lowering } from "./lowering.ts";
 import { divisionAlong, periodOf, repeatsOf } from "./quotients.ts";
 import { hintFor, type Scalars } from "./scalars.ts";
@@ -45,6 +46,8 @@ export interface Turn {
   readonly before: Scalars;
   /** Pointers and vectors that were made before the loop, by what they belong to and what they are for. */
   readonly hoisted: Map<object, Record<string, Expression>>;
+  /** The variables that this turn holds in vectors. A tile's is up to date too, unless a loop is carrying it. */
+  readonly registers: Map<Variable, Expression>;
 }
 
 /** The low 32 bits of these follow from the low 32 bits of their operands. */
@@ -122,6 +125,24 @@ export class Vectors {
   /** Where lane 0 of the loop points, if the access is contiguous or repeats its elements. */
   rowOf(access: Access): Expression {
     return this.hoist(access, "row", access.buffer.name, () => this.turn.before.address(access));
+  }
+
+  /** How many elements lie between the lanes of an affine access. */
+  private stepOf(access: Access): Expression {
+    const { axis, before } = this.turn;
+    const { strides } = found(this.scope.frame.buffers, access.buffer.name);
+    const growth = (value: Value): Expression => {
+      const known = slope(value, axis);
+      if (known !== undefined) return integer(known);
+      const operands = operandsOf(value);
+      if (value.kind !== "apply") return growth(operands[0]);
+      const parts = operands.map((each) =>
+        value.op === "mul" && this.isUniform(each) ? before.held(each) : growth(each),
+      );
+      return apply(value.op, "i64", ...parts);
+    };
+    const steps = (): Expression[] => access.indices.map((index, at) => times(growth(index), strides[at]));
+    return this.hoist(access, "step", access.buffer.name, () => steps().reduce(plus));
   }
 
   /** An access as a pointer and an offset for each lane. Offsets have 32 bits only where they are one narrow index. */
@@ -253,10 +274,13 @@ export class Vectors {
   }
 
   private variable(variable: Variable): Expression {
-    const home = found(this.scope.frame.homes, variable);
-    if (home.kind === "name") return home;
+    const home = this.turn.registers.get(variable) ?? found(this.scope.frame.homes, variable);
+    if (home.kind !== "tile") return home;
     const { pointer, stride } = this.inTile(home, variable.name);
-    if (!isInteger(stride, 1)) return gather(pointer, scaled(IOTA, stride), this.turn.live);
+    const { live } = this.turn;
+    if (!isInteger(stride, 1) && DTYPES[home.dtype].bytes > 4) return gather(pointer, scaled(IOTA, stride), live);
+    if (!isInteger(stride, 1))
+      return apply("loadStrided", vectorOfDType(home.dtype), pointer, stride, ...(live ? [live] : []));
     return load(pointer, this.turn.partial ? this.turn.live : undefined);
   }
 
@@ -265,8 +289,7 @@ export class Vectors {
     const { axis, at, live, lowering } = this.turn;
     const last = indices.at(-1);
     const index = last?.kind === "cast" ? last.operand : last;
-    if (live || lowering.machine.lanes > 8 || index?.kind !== "load" || indices.slice(0, -1).some(this.varies))
-      return undefined;
+    if (live || index?.kind !== "load" || indices.slice(0, -1).some(this.varies)) return undefined;
     const { access } = index;
     const plain = !access.mask && !access.checked.includes(true) && ["i32", "i64"].includes(access.buffer.dtype);
     if (!plain || !lowering.layouts.isDense(buffer) || !lowering.layouts.isContiguous(access, axis)) return undefined;
@@ -292,6 +315,9 @@ export class Vectors {
         offset(row, apply("shr", "i64", at, integer(Math.log2(repeats)))),
         integer(repeats),
       );
+    } else if (DTYPES[access.buffer.dtype].bytes <= 4 && access.indices.every((index) => isAffine(index, axis))) {
+      const step = this.stepOf(access);
+      loaded = apply("loadStrided", type, offset(this.rowOf(access), times(at, step)), step, ...(mask ? [mask] : []));
     } else {
       const [base, offsets] = this.spread(access);
       const gathered = gather(base, offsets, mask);

@@ -141,6 +141,7 @@ export class Spelling {
         return type === "bool" ? scalar(library(op, ["BOOL"])) : library(op, [element(type)]);
       case "load":
       case "loadMasked":
+      case "loadStrided":
       case "gather":
       case "gatherListed":
         return library(snake(op), [element(type)]);

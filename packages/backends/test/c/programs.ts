@@ -4,7 +4,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { compile, namedTarget, type Plan, type Step } from "@einkorn/compiler";
+import { compile, namedTarget, type Plan, type Step, type Target } from "@einkorn/compiler";
 import type { Operator, Spec, TypeBinding } from "@einkorn/spec";
 import { onTestFinished, type TestContext, vi } from "vitest";
 import { cProvider } from "../../src/c/index.ts";
@@ -13,6 +13,8 @@ import { COMPILE_FLAGS } from "../../src/c/tree.ts";
 
 export interface Toolchain {
   readonly target: string;
+  /** Features beyond the target's. */
+  readonly features?: readonly string[];
   readonly compiler: string;
   readonly flags?: readonly string[];
   /** What runs its programs, if this machine cannot. */
@@ -28,12 +30,15 @@ export const SANITIZED: Toolchain = {
 };
 export const GENERAL: Toolchain = { ...HOST, general: true };
 export const PORTABLE: Toolchain = { target: "portable", compiler: "cc" };
+export const AVX2: Toolchain = { target: "avx2", compiler: "cc" };
 export const CLANG: Toolchain = { target: "host", compiler: "clang" };
 export const NEON: Toolchain = {
   target: "neon",
   compiler: "aarch64-linux-gnu-gcc",
   emulator: ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
 };
+
+export const NEON_DOT: Toolchain = { ...NEON, features: ["asimddp"] };
 
 export function skipWithout({ compiler, emulator = [] }: Toolchain, context: TestContext): void {
   const missing = [compiler, ...emulator.slice(0, 1)].filter((program) => spawnSync(program, ["--version"]).error);
@@ -57,9 +62,14 @@ function widened(steps: readonly Step[]): Step[] {
   });
 }
 
-function planOf(operator: Operator, { target, general }: Toolchain): Plan {
-  const { plan } = compile(operator, namedTarget(target));
-  return general ? { ...plan, steps: widened(plan.steps) } : plan;
+function targetOf({ target, features = [] }: Toolchain): Target {
+  const named = namedTarget(target);
+  return named.kind === "cpu" ? { ...named, features: [...named.features, ...features] } : named;
+}
+
+function planOf(operator: Operator, toolchain: Toolchain): Plan {
+  const { plan } = compile(operator, targetOf(toolchain));
+  return toolchain.general ? { ...plan, steps: widened(plan.steps) } : plan;
 }
 
 interface LibraryOptions {
@@ -72,7 +82,7 @@ interface LibraryOptions {
 export async function buildLibrary(specs: Spec[], toolchain: Toolchain, library: LibraryOptions = {}): Promise<string> {
   const { python, bindings = (spec) => spec.bindings(), sourceOnly } = library;
   const folder = testFolder();
-  const options = { target: namedTarget(toolchain.target), python };
+  const options = { target: targetOf(toolchain), python };
   const units = specs.map((spec) => ({
     spec,
     plans: bindings(spec).map((types) => planOf(spec.bind(types), toolchain)),
@@ -105,6 +115,6 @@ export function buildProgram(source: string, folder: string, toolchain: Toolchai
   };
 }
 
-export function vectorFlags({ target }: Toolchain): string[] {
-  return [...COMPILE_FLAGS, ...platformOf(namedTarget(target)).instructions.flags];
+export function vectorFlags(toolchain: Toolchain): string[] {
+  return [...COMPILE_FLAGS, ...platformOf(targetOf(toolchain)).instructions.flags];
 }

@@ -38,6 +38,23 @@ static double worst_error(vf32 (*vector)(vf32), double (*exact)(double)) {
     return worst;
 }
 
+/* Powers, with each exponent in turn. */
+static float exponent;
+static vf32 ek_power_vf32(vf32 x) { return ek_pow_vf32(x, ek_splat_vf32(exponent)); }
+static double power(double x) { return pow(x, exponent); }
+
+static double worst_power(void) {
+    const float exponents[] = {0.5f, 1.5f, -0.75f, 3, -2, 1e-3f, 37.3f, 1e6f, INFINITY};
+    double worst = 0;
+    step *= 7;
+    for (unsigned at = 0; at < sizeof exponents / sizeof *exponents; at++) {
+        exponent = exponents[at];
+        worst = fmax(worst, worst_error(ek_power_vf32, power));
+    }
+    step /= 7;
+    return worst;
+}
+
 #define MEASURE(name) printf("\"" #name "\": %.2f, ", worst_error(ek_##name##_vf32, name))
 
 /* Every code's value, then the codes of a sweep of floats, for the caller to hold against the evaluator. */
@@ -79,6 +96,16 @@ static int count_wrong_lanes(void) {
         ek_store_masked_bf16(halves, ek_splat_vf32(3), live);
         ek_store_masked_f32(words, ek_load_masked_bf16(halves, live), live);
         wrong += ek_sum_lanes_vf32(ek_gather_f32(words, ek_iota(), live)) != (float)(3 * count);
+        for (int by = -1; by <= 5 && count > 0; by++) {
+            const int last = (count - 1) * abs(by);
+            int8_t *const bytes = malloc((size_t)last + 1);
+            for (int at = 0; at <= last; at++) bytes[at] = (int8_t)(by < 0 ? at - last : at);
+            const int8_t *const first = bytes + (by < 0 ? last : 0);
+            wrong += ek_any_lanes_vbool(ek_load_strided_masked_i8(first, by, live) != (live & (ek_iota() * by)));
+            wrong += ek_any_lanes_vbool(ek_gather_i8(first, ek_iota() * by, live) != (live & (ek_iota() * by)));
+            if (count == EK_LANES) wrong += ek_any_lanes_vbool(ek_load_strided_i8(first, by) != ek_iota() * by);
+            free(bytes);
+        }
         free(halves);
         free(words);
     }
@@ -90,6 +117,7 @@ int main(int count, char **arguments) {
     printf("{\"ulps\": {");
     MEASURE(exp), MEASURE(exp2), MEASURE(expm1), MEASURE(log), MEASURE(log2), MEASURE(log1p);
     MEASURE(sin), MEASURE(cos), MEASURE(tanh), MEASURE(sigmoid), MEASURE(erf);
+    printf("\"pow\": %.2f, ", worst_power());
     printf("\"sqrt\": %.2f}, ", worst_error(ek_sqrt_vf32, sqrt));
     LIST(bf16, uint16_t, 65536)
     LIST(f16, uint16_t, 65536)

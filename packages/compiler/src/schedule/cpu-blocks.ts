@@ -1,8 +1,8 @@
 /** Block sizes for CPUs: tiles that stay in a core's caches, and enough of them for its threads. */
 
+import { add, max, min } from "../expr/arithmetic.ts";
 import { declareInterval } from "../expr/interval.ts";
-import { and } from "../expr/logic.ts";
-import { bool, type Expr, int } from "../expr/node.ts";
+import { type Expr, int } from "../expr/node.ts";
 import type { Host } from "../plan/host.ts";
 import type { CpuTarget } from "../target/target.ts";
 import type { BlockPolicy } from "./policy.ts";
@@ -12,6 +12,11 @@ const ONE = int(1);
 /** The rows of a block of registers, and how many rows read the right operand in place. */
 const BLOCK_ROWS = 6;
 const FEW_ROWS = 2 * BLOCK_ROWS;
+/** The most rows that share a packed right operand, and the fewest that pay for packing it. */
+const TALLEST = 516;
+const LOWEST = 48;
+/** The most words of 32 bits along the summed axis of a packed operand. */
+const DEEPEST = 384;
 
 function workers(host: Host): Expr {
   const count = host.workers();
@@ -22,6 +27,16 @@ function workers(host: Host): Expr {
 /** A block no longer than `most` that cuts the extent into nearly equal parts, in multiples of `unit`. */
 const even = (extent: Expr, most: Size, unit: number): Expr =>
   clamp(roundUp(tilesOf(extent, tilesOf(extent, most)), unit), 1, 1 << 16);
+
+/** A block of at most `tallest` rows. With few programs, it is lower if that gives every thread as many. */
+function balanced(rows: Expr, tallest: Size, others: Expr, host: Host): Expr {
+  const threads = workers(host);
+  const fewest = tilesOf(rows, tallest);
+  const programs = times(fewest, others);
+  const evened = min(over(roundUp(programs, threads), others), over(rows, LOWEST));
+  const count = choose(atMost(times(threads, 8), programs), fewest, max(fewest, evened));
+  return clamp(roundUp(tilesOf(rows, count), BLOCK_ROWS), 1, 1 << 16);
+}
 
 export function cpuBlocks(target: CpuTarget): BlockPolicy {
   const l1 = target.l1Bytes / 4;
@@ -39,21 +54,26 @@ export function cpuBlocks(target: CpuTarget): BlockPolicy {
     splitProducts: (tiles, depth, _, host) =>
       choose(atMost(workers(host), tiles), 1, clamp(over(depth, 512), 1, times(workers(host), 2))),
 
-    product({ rows, columns, depth, batches, columnsContiguous }, host) {
+    product({ rows, columns, depth, batches, operands, columnsContiguous }, host) {
       const skinny = atMost(rows, FEW_ROWS);
       // The right operand is packed once for each block of rows, so those are tall. It then fills half of the cache.
-      const rowBlock = even(rows, 516, BLOCK_ROWS);
-      const wanted = tilesOf(times(workers(host), choose(skinny, 1, 4)), times(batches, tilesOf(rows, rowBlock)));
-      const widest = choose(and(skinny, bool(columnsContiguous)), 2048, clamp(l2 / 1024, 128, 256));
-      const columnBlock = even(columns, clamp(tilesOf(columns, wanted), 4 * panel, widest), panel);
-      const depthBlock = choose(skinny, columnsContiguous ? 512 : 4096, 384);
-      return { rows: rowBlock, columns: columnBlock, depth: even(depth, depthBlock, 8), warps: ONE, stages: ONE };
+      const programs = times(workers(host), choose(skinny, 1, 4));
+      const wanted = tilesOf(programs, times(batches, tilesOf(rows, TALLEST)));
+      const perWord = operands === "i8" || (operands === "bf16" && target.features.includes("avx512_bf16")) ? 2 : 1;
+      // A column takes room in the tile of results and in the packed operand.
+      const column = add(min(rows, int(TALLEST)), times(2, min(over(depth, perWord), int(DEEPEST))));
+      const widest = choose(skinny, columnsContiguous ? 2048 : 256, clamp(over(1.26 * l2, column), 128, 1024));
+      const columnBlock = even(columns, clamp(tilesOf(columns, wanted), 4 * panel, widest), 2 * panel);
+      const others = times(batches, tilesOf(columns, columnBlock));
+      const rowBlock = balanced(rows, TALLEST, others, host);
+      const depthBlock = choose(skinny, columnsContiguous ? 512 : 4096, DEEPEST * perWord);
+      return { rows: rowBlock, columns: columnBlock, depth: even(depth, depthBlock, 16), warps: ONE, stages: ONE };
     },
 
-    nested({ rows, columns, inner, triangular }) {
+    nested({ rows, columns, inner, batches, triangular }, host) {
       // Taller blocks pack less often, but compute more of what a triangle leaves out.
       const tallest = triangular ? choose(atMost(rows, 1024), 48, choose(atMost(rows, 2048), 96, 192)) : 258;
-      const rowBlock = even(rows, tallest, BLOCK_ROWS);
+      const rowBlock = balanced(rows, tallest, batches, host);
       const depth = choose(atMost(rows, FEW_ROWS), 512, triangular ? 128 : 256);
       return {
         rows: rowBlock,

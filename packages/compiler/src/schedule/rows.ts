@@ -166,10 +166,12 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
   const streamed = (): void => launchRows(group, nest, axes, [], reread, context);
   const wave = firstWave(group, context);
   const across = nest.grid.filter((each) => axes.lanes.includes(each));
+  // A CPU's threads had better share out the rows than narrow strips of the columns.
+  const strip = policy.shortestRun * (context.target.kind === "cpu" ? 16 : 1);
   const partsFor = (length: Expr): Expr => {
     const rows = times(
       likelyPoints(nest.grid.filter((each) => !across.includes(each))),
-      ...across.map((each) => tilesOf(likelyExtent(each), policy.shortestRun)),
+      ...across.map((each) => tilesOf(likelyExtent(each), strip)),
     );
     return host.defineConstant(
       "PARTS",
@@ -223,9 +225,10 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
     const sizes = axes.nests.map((each) =>
       product(passes.filter((index) => each.includes(index)).map((index) => coveringBlock(index, context))),
     );
-    const short: Expr = and(...sizes.map((each) => atMost(each, policy.most.row)));
+    const columns = context.target.kind === "cpu" && across.length === axes.lanes.length ? 2 * policy.shortestRun : 1;
+    const short: Expr = and(...sizes.map((each) => atMost(each, policy.most.row / columns)));
     context.note(
-      `Up to ${policy.most.row} elements along ${passes.map(describe).join(" and ")} stay on the chip, and are read once.`,
+      `Up to ${policy.most.row / columns} elements along ${passes.map(describe).join(" and ")} stay on the chip, and are read once.`,
     );
     host.branch(short, () => launchRows(group, nest, axes, passes, passes, context), longRows);
   }

@@ -15,6 +15,10 @@ export interface TileAxes {
   readonly fillers: readonly Index[];
   /** The fillers along which a load inside a reduction is the same, and so is loaded once for several rows. */
   readonly sharing: readonly Index[];
+  /** Those that share, where every such load is the same along one of them, as in a matrix product. */
+  readonly pairwise: readonly Index[];
+  /** The indices that slide a window, and are looped over. */
+  readonly windows: readonly Index[];
   /** The sets of indices that meet in one value. */
   readonly nests: readonly (readonly Index[])[];
 }
@@ -119,5 +123,8 @@ export function chooseTileAxes(
   const sharing = fillers.filter(
     (index) => domain.includes(index) && streamed.some((each) => !each.free.includes(index)),
   );
-  return { lanes, fillers, sharing, nests };
+  const lacks = (index: Index) => streamed.filter((each) => !each.free.includes(index));
+  const halves = fillers.filter((index) => lacks(index).length > 0);
+  const pairwise = streamed.every((each) => halves.some((index) => lacks(index).includes(each))) ? halves : [];
+  return { lanes, fillers, sharing, pairwise, windows: [...new Set(nests.flat())].filter(slides), nests };
 }

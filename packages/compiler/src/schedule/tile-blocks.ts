@@ -23,7 +23,7 @@ export function defineBlock(index: Index, block: Expr, context: ScheduleContext)
 }
 
 export function chooseBlocks(
-  { lanes, fillers, sharing, nests }: TileAxes,
+  { lanes, fillers, sharing, pairwise, windows, nests }: TileAxes,
   layout: { grid: readonly Index[]; whole: ReadonlySet<Index>; kind: TileKind; elements?: number },
   context: ScheduleContext,
 ): { blocks: Map<Index, Expr>; warps: Expr } {
@@ -43,7 +43,8 @@ export function chooseBlocks(
   // Rows that share a load are walked by the same threads, so they add to the tile and not to its warps.
   const shared =
     kind === "reduce" || (kind === "whole" && lanes.every((index) => isShort(index, context))) ? sharing : [];
-  const budget = layout.elements ?? policy.elements(kind);
+  const keptColumns = target.kind === "cpu" && kind === "whole" && lanes.every((index) => grid.includes(index));
+  const budget = layout.elements ?? (keptColumns ? policy.most.row / 2 : policy.elements(kind));
   const chosen = new Map<Index, Expr>();
   const sizeOf = (nest: readonly Index[]): Expr =>
     product([...new Set(nest)].flatMap((index) => chosen.get(index) ?? []));
@@ -72,7 +73,13 @@ export function chooseBlocks(
       const room = runs ? clamp(times(ceilPow2(typicalExtent(runs)), 16), 512, budget) : int(budget);
       if (index.lo.readsData && target.kind === "gpu")
         block = clamp(times(ceilPow2(typicalExtent(index)), index === runs ? 4 : 1), index === runs ? 32 : 1, budget);
-      block = min(block, min(share, clamp(over(room, others), shared.includes(index) ? 4 : 1, budget)));
+      // A CPU's tiles live in its caches, where a tile that is too large costs less than vectors that are not full.
+      const vectors = target.kind === "cpu" && (lanes.includes(index) || pairwise.includes(index));
+      const fewest = vectors ? policy.shortestRun : shared.includes(index) ? 4 : 1;
+      // All that a window covers should stay in the first cache while it slides.
+      const taps = vectors ? product(windows.map(likelyExtent)) : int(1);
+      const most = min(share, clamp(over(room, max(others, taps)), fewest, budget));
+      block = min(block, vectors ? max(times(over(most, fewest), fewest), int(fewest)) : most);
       if (grid.includes(index)) {
         const rest = grid.filter((other) => other !== index);
         const programs = times(

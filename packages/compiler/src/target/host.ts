@@ -30,23 +30,33 @@ function orNothing(read: () => string): string {
 
 const readText = (path: string): string => orNothing(() => readFileSync(path, "utf8"));
 
-function x86Features(): Set<string> {
+function listedFeatures(): Set<string> {
   const keys = ["machdep.cpu.features", "machdep.cpu.leaf7_features"];
   const listed =
     process.platform === "darwin"
       ? orNothing(() => execFileSync("/usr/sbin/sysctl", ["-n", ...keys], { encoding: "utf8", stdio: "pipe" }))
-      : (readText("/proc/cpuinfo").match(/^flags\s*:(.*)$/m)?.[1] ?? "");
+      : (readText("/proc/cpuinfo").match(/^(?:flags|Features)\s*:(.*)$/m)?.[1] ?? "");
   return new Set(listed.toLowerCase().split(/\s+/));
+}
+
+const featuresOf = (family: string): string[] =>
+  plain(lookUp(firstDevice(shippedSystem(family)).value, KEYS.cpu.features) ?? mapOf([])) as string[];
+
+/** The dot-product instructions that only some members of a family have, as Linux names them. */
+const OPTIONAL: Partial<Record<string, string[]>> = { avx512: ["avx512_vnni", "avx512_bf16"], neon: ["asimddp"] };
+
+function features(family: string): Entry {
+  const present = listedFeatures();
+  const all = [...featuresOf(family), ...(OPTIONAL[family] ?? []).filter((feature) => present.has(feature))];
+  return entry(KEYS.cpu.features, { kind: "list", items: all.map((feature) => text(feature)), at: NOWHERE });
 }
 
 function family(): string {
   if (process.arch === "arm64") return "neon";
   if (process.arch === "riscv64" && /^isa\s*:\s*rv64[a-z]*v/m.test(readText("/proc/cpuinfo"))) return "rvv";
   if (process.arch !== "x64") return "portable";
-  const present = x86Features();
-  const features = (name: string): string[] =>
-    plain(lookUp(firstDevice(shippedSystem(name)).value, KEYS.cpu.features) ?? mapOf([])) as string[];
-  return ["avx512", "avx2"].find((name) => features(name).every((feature) => present.has(feature))) ?? "portable";
+  const present = listedFeatures();
+  return ["avx512", "avx2"].find((name) => featuresOf(name).every((feature) => present.has(feature))) ?? "portable";
 }
 
 function cacheBytes(level: number): number | undefined {
@@ -74,7 +84,7 @@ function describe(withGpus: boolean): System {
     const bytes = cacheBytes(at + 1);
     return bytes ? entry(key, integer(bytes)) : [];
   });
-  const cpu = entry("cpu0", mapOf(overlay(entriesOf(firstDevice(like).value), caches)));
+  const cpu = entry("cpu0", mapOf(overlay(entriesOf(firstDevice(like).value), [features(family()), ...caches])));
   const devices = mapOf([cpu, ...(withGpus ? detectGpus().map(gpuDevice) : [])]);
   const own = [
     entry("name", text("host")),

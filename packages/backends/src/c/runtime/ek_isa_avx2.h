@@ -28,9 +28,9 @@ EK_INLINE vf32 ek_round_vf32(vf32 x) { return _mm256_round_ps(x, _MM_FROUND_TO_N
 EK_INLINE uint32_t ek_lane_bits(vbool x) { return (uint32_t)_mm256_movemask_ps((__m256)x); }
 
 EK_INLINE vi32 ek_load_masked_32(const void *at, vbool mask) { return (vi32)_mm256_maskload_ps(at, (__m256i)mask); }
-EK_INLINE void ek_store_masked_32(void *at, vi32 x, vbool mask) { _mm256_maskstore_ps(at, (__m256i)mask, (__m256)x); }
-EK_INLINE vi32 ek_gather_32(const void *base, vi32 offsets, vbool mask) {
-    return (vi32)_mm256_mask_i32gather_ps(_mm256_setzero_ps(), base, (__m256i)offsets, (__m256)mask, 4);
+EK_INLINE void ek_store_masked_32(void *at, vi32 x, vbool mask) {
+    if (ek_lane_bits(mask) == 0xff) _mm256_storeu_ps(at, (__m256)x);
+    else _mm256_maskstore_ps(at, (__m256i)mask, (__m256)x);
 }
 
 EK_INLINE vi32 ek_load_u8(const uint8_t *at) { return (vi32)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)at)); }
@@ -57,3 +57,6 @@ EK_INLINE vi32 ek_multiply_low_words(vi32 x, uint32_t by) { return (vi32)_mm256_
 EK_INLINE vi32 ek_pick_bytes(uint64_t bytes, vi32 which) {
     return (vi32)_mm256_shuffle_epi8((__m256i)ek_splat_vi32((int64_t)bytes), (__m256i)(which | ~0xff));
 }
+
+/* Each lane holds two neighbours along the summed axis, and gains the sum of their products. */
+EK_INLINE vi32 ek_dot_words_i16(vi32 sums, vi32 left, vi32 right) { return sums + (vi32)_mm256_madd_epi16((__m256i)left, (__m256i)right); }

@@ -40,3 +40,9 @@ EK_INLINE vi32 ek_multiply_low_words(vi32 x, uint32_t by) { return (vi32)vmull_n
 EK_INLINE vi32 ek_pick_bytes(uint64_t bytes, vi32 which) {
     return (vi32)vqtbl1q_u8((uint8x16_t)vdupq_n_u64(bytes), (uint8x16_t)(which | ~0xff));
 }
+
+#ifdef __ARM_FEATURE_DOTPROD
+#define EK_BYTE_BIAS 0
+/* Each lane holds four neighbours along the summed axis, and gains the sum of their products. */
+EK_INLINE vi32 ek_dot_words_i8(vi32 sums, vi32 left, vi32 right) { return vdotq_s32(sums, (int8x16_t)left, (int8x16_t)right); }
+#endif

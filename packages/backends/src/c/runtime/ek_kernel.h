@@ -8,8 +8,10 @@
 #define EK_PANEL (EK_BLOCK_VECTORS * EK_LANES)
 
 /* Operands are tables of pointers to rows. A result's rows are `stride` apart, and padded to whole vectors. */
-void ek_dot_packed_f32(float *result, int64_t stride, float *const *left, const float *panels, int64_t height,
-                       int64_t columns, int64_t depth, bool accumulate);
+#define EK_DOT_PACKED(way, t, T)                                                                             \
+    void ek_dot_##way##_##t(void *result, int64_t stride, T *const *left, const void *panels, int64_t height, \
+                            int64_t columns, int64_t depth, bool accumulate)
+EK_DOT_PACKED(packed, f32, float);
 
 /* `rows` are those from `first` on of the right operand. They run along the summed axis, or across it. */
 #define EK_PACK(way, t, T) \
@@ -17,10 +19,20 @@ void ek_dot_packed_f32(float *result, int64_t stride, float *const *left, const 
 #define EK_DOT(way, t, T)                                                                                  \
     void ek_dot_##way##_##t(float *result, int64_t stride, float *const *left, T *const *rows, int64_t first, \
                             int64_t count, int64_t height, int64_t length, bool accumulate)
-#define EK_ROUTINES_FOR(t, T) EK_PACK(along, t, T); EK_PACK(across, t, T); EK_DOT(along, t, T); EK_DOT(across, t, T);
+#define EK_GATHER_ROWS(way, t, T)                                                                         \
+    void ek_gather_##way##_##t(void *result, int64_t stride, T *const *rows, int64_t count, const int64_t *offsets, \
+                               const int32_t *live, int64_t length, bool widens)
+#define EK_ROUTINES_FOR(t, T) \
+    EK_PACK(along, t, T); EK_PACK(across, t, T); EK_DOT(along, t, T); EK_DOT(across, t, T); EK_GATHER_ROWS(rows, t, T);
 EK_ROUTINES_FOR(f32, float)
 EK_ROUTINES_FOR(bf16, uint16_t)
 EK_ROUTINES_FOR(f16, uint16_t)
+
+/* For the dot-product instructions, both operands keep their type. Integers have sums of i32. */
+#define EK_WORD_ROUTINES_FOR(t, T) EK_PACK(words_along, t, T); EK_PACK(words_across, t, T); EK_DOT_PACKED(packed, t, T);
+EK_WORD_ROUTINES_FOR(bf16, uint16_t)
+EK_WORD_ROUTINES_FOR(i16, int16_t)
+EK_WORD_ROUTINES_FOR(i8, int8_t)
 
 /* Row j becomes column j of the result. */
 void ek_transpose_f32(float *result, int64_t stride, float *const *rows, int64_t count, int64_t length);

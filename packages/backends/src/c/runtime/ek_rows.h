@@ -26,13 +26,21 @@ EK_INLINE void turn_rows(float *result, int64_t stride, EK_STORED *const *rows, 
         if (at % LINE == 0) {
             EK_UNROLL EK_EACH_LANE __builtin_prefetch(ahead[lane] + at);
         }
-        EK_UNROLL EK_EACH_LANE block[lane] = load_row(row[lane] + at);
+        EK_UNROLL EK_EACH_LANE block[lane] = (vf32)load_row(row[lane] + at);
         ek_transpose_block(block);
         EK_UNROLL EK_EACH_LANE ek_store_f32(result + (at + lane) * stride, block[lane]);
     }
     if (at == length) return;
     vf32 last[EK_LANES];
-    EK_EACH_LANE last[lane] = load_row_masked(row[lane] + at, ek_first_lanes(length - at));
+    EK_EACH_LANE last[lane] = (vf32)load_row_masked(row[lane] + at, ek_first_lanes(length - at));
     ek_transpose_block(last);
     for (int lane = 0; at + lane < length; lane++) ek_store_f32(result + (at + lane) * stride, last[lane]);
+}
+
+/* Up to four bytes as a word, filled with zeros. */
+EK_INLINE int32_t ek_word(const void *at, int64_t bytes) {
+    uint32_t word = 0;
+    if (bytes == 4) __builtin_memcpy(&word, at, 4);
+    else for (int byte = 0; byte < 3; byte++) word |= byte < bytes ? (uint32_t)((const uint8_t *)at)[byte] << 8 * byte : 0;
+    return (int32_t)word;
 }

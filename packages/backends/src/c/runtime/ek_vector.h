@@ -7,8 +7,11 @@
 
 EK_INLINE vi32 ek_select_vi32(vbool chosen, vi32 a, vi32 b) { return (vi32)ek_select_vf32(chosen, (vf32)a, (vf32)b); }
 #define ek_select_vbool ek_select_vi32
-EK_INLINE vf32 ek_max_vf32(vf32 a, vf32 b) { return (vf32)((vi32)ek_at_least(a, b) | (a != a)); }
-EK_INLINE vf32 ek_min_vf32(vf32 a, vf32 b) { return (vf32)((vi32)ek_at_most(a, b) | (a != a)); }
+#ifndef EK_HAS_MASKED_EXTREMES
+/* The second operand is the one that is tested for NaN, since the first is often a running result. */
+EK_INLINE vf32 ek_max_vf32(vf32 a, vf32 b) { return (vf32)((vi32)ek_at_least(b, a) | (b != b)); }
+EK_INLINE vf32 ek_min_vf32(vf32 a, vf32 b) { return (vf32)((vi32)ek_at_most(b, a) | (b != b)); }
+#endif
 EK_INLINE vf32 ek_abs_vf32(vf32 x) { return (vf32)((vi32)x & INT32_MAX); }
 EK_INLINE vf32 ek_rsqrt_vf32(vf32 x) { return 1.0f / ek_sqrt_vf32(x); }
 EK_INLINE vi32 ek_abs_vi32(vi32 x) { return ek_max_vi32(x, -x); }
@@ -109,13 +112,15 @@ EK_INLINE vbool ek_inside_vi64(vi64 index, int64_t extent) {
     EK_SELDOM Result name(V a, V b) { EK_LANEWISE(Result, T, scalar(ek_extract_##V(a, lane), ek_extract_##V(b, lane))) }
 EK_LANEWISE_2(ek_quot_vi64, vi64, int64_t, vi64, ek_quot_i64)
 EK_LANEWISE_2(ek_rem_vi64, vi64, int64_t, vi64, ek_rem_i64)
-EK_LANEWISE_1(ek_vi64_from_vf32, vi64, int64_t, vf32, ek_i64_from_f32)
+EK_LANEWISE_1(ek_vi64_from_large_vf32, vi64, int64_t, vf32, ek_i64_from_f32)
 EK_LANEWISE_1(ek_vi64_from_vf64, vi64, int64_t, vf64, ek_i64_from_f64)
-EK_LANEWISE_1(ek_vf32_from_vi64, vf32, float, vi64, )
+EK_LANEWISE_1(ek_vf32_from_large_vi64, vf32, float, vi64, )
 EK_LANEWISE_1(ek_vf64_from_vi64, vf64, double, vi64, )
-EK_INLINE vf64 ek_vf64_from_vf32(vf32 x) { EK_LANEWISE(vf64, double, x[lane]) }
-EK_INLINE vf64 ek_vf64_from_vi32(vi32 x) { EK_LANEWISE(vf64, double, x[lane]) }
-EK_INLINE vf32 ek_vf32_from_vf64(vf64 x) { EK_LANEWISE(vf32, float, ek_extract_vf64(x, lane)) }
+typedef double ek_doubles __attribute__((vector_size(8 * EK_LANES)));
+typedef union { ek_doubles all; vf64 halves; } ek_both_halves;
+EK_INLINE vf64 ek_vf64_from_vf32(vf32 x) { return (ek_both_halves){__builtin_convertvector(x, ek_doubles)}.halves; }
+EK_INLINE vf64 ek_vf64_from_vi32(vi32 x) { return (ek_both_halves){__builtin_convertvector(x, ek_doubles)}.halves; }
+EK_INLINE vf32 ek_vf32_from_vf64(vf64 x) { return __builtin_convertvector((ek_both_halves){.halves = x}.all, vf32); }
 EK_INLINE vi32 ek_vi32_from_vf64(vf64 x) { return ek_vi32_from_vi64(ek_vi64_from_vf64(x)); }
 EK_INLINE vf32 ek_vf32_from_vi32(vi32 x) { return __builtin_convertvector(x, vf32); }
 
@@ -124,6 +129,16 @@ EK_INLINE vi32 ek_vi32_from_vf32(vf32 x) {
     const vf32 number = (vf32)((vi32)x & (x == x));
     const vf32 clamped = ek_at_most(ek_splat_vf32(0x1.fffffep30f), ek_at_least(ek_splat_vf32(-0x1p31f), number));
     return __builtin_convertvector(clamped, vi32) | ((x >= 0x1p31f) & INT32_MAX);
+}
+
+/* Most integers of 64 bits would fit 32. */
+EK_INLINE vi64 ek_vi64_from_vf32(vf32 x) {
+    if (!ek_all_lanes_vbool(ek_abs_vf32(x) < 0x1p31f)) return ek_vi64_from_large_vf32(x);
+    return ek_vi64_from_vi32(__builtin_convertvector(x, vi32));
+}
+EK_INLINE vf32 ek_vf32_from_vi64(vi64 x) {
+    const vi32 low = ek_vi32_from_vi64(x);
+    return ek_all_lanes_vbool(ek_eq_vi64(x, ek_vi64_from_vi32(low))) ? ek_vf32_from_vi32(low) : ek_vf32_from_large_vi64(x);
 }
 
 EK_INLINE vi32 ek_vi32_from_vbool(vbool x) { return -x; }
@@ -140,6 +155,6 @@ EK_INLINE vi32 ek_quot_vi32(vi32 a, vi32 b) {
     const vbool negates = b == -1;
     const vf64 exact = ek_div_vf64(ek_vf64_from_vi32(ek_select_vi32(negates, -a, a)),
                                    ek_vf64_from_vi32(ek_select_vi32(negates | (b == 0), ek_splat_vi32(1), b)));
-    EK_LANEWISE(vi32, int32_t, ek_extract_vf64(exact, lane))
+    return __builtin_convertvector((ek_both_halves){.halves = exact}.all, vi32);
 }
 EK_INLINE vi32 ek_rem_vi32(vi32 a, vi32 b) { return a - ek_quot_vi32(a, b) * b; }

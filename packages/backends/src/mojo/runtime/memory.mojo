@@ -5,7 +5,7 @@ from std.atomic import Atomic
 from std.sys import size_of
 
 from .formats import Bits, narrow, widen
-from .lanes import all_lanes, max, min
+from .lanes import all_lanes, iota, max, min
 from .target import LANES
 from .types import *
 
@@ -65,6 +65,13 @@ def load_repeated[dtype: DType, //, to: DType, times: Int](at: At[dtype]) -> SIM
 @always_inline
 def gather[dtype: DType, //, to: DType](base: At[dtype], offsets: SIMD[_, LANES], mask: VBOOL) -> SIMD[to, LANES]:
     return widen[dtype, to](_bits(base).unsafe_gather(offsets, mask, SIMD[Bits[dtype], LANES](0)))
+
+
+@always_inline
+def load_strided[
+    dtype: DType, //, to: DType
+](at: At[dtype], step: Int, mask: VBOOL = VBOOL(fill=True)) -> SIMD[to, LANES]:
+    return gather[to](at, iota().cast[I64]() * step, mask)
 
 
 @always_inline
