@@ -36,6 +36,13 @@ for name in ("cuda-tile", "nvidia-cuda-tileiras", "ml_dtypes"):
 print(json.dumps(versions))
 `;
 
+/** Workers write no bytecode, and pip is told to write none. This writes it for the few modules that they import. */
+const WARM_UP = `
+import sys
+sys.dont_write_bytecode = False
+import numpy, torch, torch._inductor.compile_fx, triton.runtime.interpreter
+`;
+
 const privatePython = (): string => userCacheFolder("python", "bin", "python");
 /** Written last, so that an interrupted setup is not taken for a whole one. */
 const readyFile = (): string => userCacheFolder("python", "ready");
@@ -114,6 +121,7 @@ export async function setupPython(log: (line: string) => void, more: readonly st
     const noVenv = "Cannot make a Python environment. Install Python 3.10 or later with its venv module.";
     await runLogged("python3", ["-m", "venv", folder], log, noVenv);
     await install(PYTHON_REQUIREMENTS, log);
+    await runLogged(privatePython(), ["-c", WARM_UP], log, "PyTorch or Triton does not load, for the cause above.");
     await writeFile(readyFile(), "");
   }
   if (!process.env.EINKORN_PYTHON && more.length > 0) await install(more, log);
