@@ -13,6 +13,9 @@ samplers:
 workloads:
   - {device: cpu, sizes: {N: 4194304}}
   - {device: gpu, sizes: {N: 33554432}}
+onnx:
+  nodes:
+    - {op: Gelu, inputs: [x], outputs: [y]}
 reference: |
   import torch.nn.functional as F
 

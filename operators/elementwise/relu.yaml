@@ -11,6 +11,9 @@ compute: |
 workloads:
   - {device: cpu, sizes: {N: 4194304}}
   - {device: gpu, sizes: {N: 33554432}}
+onnx:
+  nodes:
+    - {op: Relu, inputs: [x], outputs: [y]}
 reference: |
   def reference(x):
       return x.relu()

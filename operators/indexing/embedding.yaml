@@ -14,6 +14,9 @@ samplers:
 workloads:
   - {device: cpu, sizes: {S: 4096, V: 32000, D: 1024}}
   - {device: gpu, sizes: {S: 32768, V: 128256, D: 4096}}
+onnx:
+  nodes:
+    - {op: Gather, inputs: [table, ids], outputs: [y]}
 reference: |
   import torch.nn.functional as F
 

@@ -11,6 +11,9 @@ compute: |
 workloads:
   - {device: cpu, sizes: {M: 2047, N: 1025}}
   - {device: gpu, sizes: {M: 8191, N: 4097}}
+onnx:
+  nodes:
+    - {op: Transpose, inputs: [x], outputs: [y]}
 reference: |
   def reference(x):
       return x.T.contiguous()

@@ -14,6 +14,9 @@ samplers:
 workloads:
   - {device: cpu, sizes: {B: 32, M: 256, K: 256, N: 256}}
   - {device: gpu, sizes: {B: 64, M: 1024, K: 1024, N: 1024}}
+onnx:
+  nodes:
+    - {op: MatMul, inputs: [a, b], outputs: [c]}
 reference: |
   def reference(a, b):
       return a @ b

@@ -15,6 +15,9 @@ samplers:
 workloads:
   - {device: cpu, sizes: {M: 512, N: 4096}}
   - {device: gpu, sizes: {M: 8192, N: 4096}}
+onnx:
+  nodes:
+    - {op: LogSoftmax, inputs: [x], outputs: [y]}
 reference: |
   def reference(x):
       return x.log_softmax(-1)

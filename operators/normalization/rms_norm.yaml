@@ -15,8 +15,20 @@ compute: |
 workloads:
   - {device: cpu, sizes: {M: 1024, N: 4096}}
   - {device: gpu, sizes: {M: 8192, N: 4096}}
+onnx:
+  weights: [weight]
+  nodes:
+    - {op: RMSNormalization, inputs: [x, weight], outputs: [y], attributes: {epsilon: eps}}
 reference: |
   import torch.nn.functional as F
 
   def reference(x, weight, eps):
       return F.rms_norm(x, x.shape[-1:], weight, eps)
+
+  def peer_liger(x, weight, eps):
+      if not x.is_cuda:
+          return None
+      from liger_kernel.ops import LigerRMSNormFunction
+      return lambda: LigerRMSNormFunction.apply(x, weight, eps)
+
+  peer_liger.library = "liger-kernel"

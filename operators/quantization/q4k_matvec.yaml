@@ -30,6 +30,10 @@ workloads:
   - {device: cpu, sizes: {N: 4096, Blocks: 16}}
   - {device: gpu, sizes: {N: 14336, Blocks: 16}}
 reference: |
+  import ctypes
+  import os
+  import shutil
+
   import torch
 
   def dequantized(records):
@@ -46,3 +50,59 @@ reference: |
       peaks = blocks.abs().amax(1, keepdim=True)
       steps = (blocks * (torch.full_like(peaks, 127) / peaks)).round().nan_to_num()
       return dequantized(records) @ (steps * (peaks / 127)).flatten()
+
+  class GgmlMemory(ctypes.Structure):
+      _fields_ = [("bytes", ctypes.c_size_t), ("buffer", ctypes.c_void_p), ("no_alloc", ctypes.c_bool)]
+
+  def open_ggml():
+      """GGML_LIBRARY, the path of libggml-cpu.so, or else that of the llama.cpp on PATH."""
+      tool = shutil.which("llama-bench")
+      path = os.environ.get("GGML_LIBRARY") or tool and os.path.join(os.path.dirname(tool), "../lib/libggml-cpu.so")
+      if not path:
+          raise ModuleNotFoundError("ggml")
+      library = ctypes.CDLL(path)
+
+      def call(name, *arguments):
+          """Every argument but a structure, and every result, travels as a 64-bit word."""
+          function = getattr(library, name)
+          function.restype = ctypes.c_void_p
+          return function(*(each if isinstance(each, GgmlMemory) else ctypes.c_void_p(each) for each in arguments))
+
+      has_avx2 = bool(library.ggml_cpu_has_avx2())
+      lacks = " (built without AVX2)" if not has_avx2 and torch.cpu.get_capabilities().get("avx2") else ""
+      peer_ggml.version = peer_ggml_repacked.version = ctypes.string_at(call("ggml_version")).decode() + lacks
+      return call, has_avx2
+
+  def ggml_product(records, x, repacked):
+      if x.is_cuda:
+          return None
+      call, has_avx2 = open_ggml()
+      rows, f32, q4_k = len(records), 0, 12
+      if repacked and not (has_avx2 and rows % 8 == 0):
+          return None
+      weights = call("ggml_init", GgmlMemory(1 << 16, None, True))
+      matrix = call("ggml_new_tensor_2d", weights, q4_k, len(x), rows)
+      place = call("_Z35ggml_backend_cpu_repack_buffer_typev" if repacked else "ggml_backend_cpu_buffer_type")
+      call("ggml_backend_alloc_ctx_tensors_from_buft", weights, place)
+      call("ggml_backend_tensor_set", matrix, records.data_ptr(), 0, records.nbytes)
+      work = call("ggml_init", GgmlMemory((1 << 20) + 4 * (len(x) + rows), None, False))
+      vector = call("ggml_new_tensor_1d", work, f32, len(x))
+      ctypes.memmove(call("ggml_get_data", vector), x.data_ptr(), x.nbytes)
+      result, graph = call("ggml_mul_mat", work, matrix, vector), call("ggml_new_graph", work)
+      call("ggml_build_forward_expand", graph, result)
+      backend = call("ggml_backend_cpu_init")
+      call("ggml_backend_cpu_set_n_threads", backend, torch.get_num_threads())
+      y = torch.frombuffer((ctypes.c_float * rows).from_address(call("ggml_get_data", result)), dtype=torch.float32)
+
+      def run():
+          call("ggml_backend_graph_compute", backend, graph)
+          return y
+      return run
+
+  def peer_ggml(records, x):
+      return ggml_product(records, x, repacked=False)
+
+  def peer_ggml_repacked(records, x):
+      return ggml_product(records, x, repacked=True)
+
+  peer_ggml.library = peer_ggml_repacked.library = "ggml"

@@ -23,6 +23,9 @@ workloads:
     samplers: &untied  # topk leaves the order of equal values open
       x: spread(-8, 8)
   - {device: gpu, sizes: {M: 256, N: 128256}, types: {T: f32}, params: {k: 50}, samplers: *untied}
+onnx:
+  nodes:
+    - {op: TopK, inputs: [x, k], outputs: [values, indices]}
 reference: |
   def reference(x, k):
       values, indices = x.sort(dim=-1, descending=True, stable=True)

@@ -52,3 +52,11 @@ reference: |
           outputs.append(across[c] @ state + within[c] @ corrections)
           state = kept[c] * state + written[c] @ corrections
       return (scale * torch.cat(outputs, dim=2)[:, :, :length]).transpose(1, 2).to(dtype), state
+
+  def peer_fla(q, k, v, gate, beta, scale):
+      if not q.is_cuda:
+          return None
+      from fla.ops.gated_delta_rule import chunk_gated_delta_rule
+      return lambda: chunk_gated_delta_rule(q, k, v, gate, beta, scale=scale, output_final_state=True)
+
+  peer_fla.library = "fla-core"

@@ -29,3 +29,22 @@ reference: |
       states = gains.cumsum(1)
       out = (q @ k.mT).tril() @ v + q @ (states - gains).to(q.dtype)
       return out.flatten(1, 2)[:, :length], states[:, -1]
+
+  def one_head(kernel, q, k, v):
+      if not q.is_cuda:
+          return None
+      from fla.ops import linear_attn
+
+      def run():
+          heads = (t.unsqueeze(2) for t in (q, k, v))
+          out, last = getattr(linear_attn, kernel)(*heads, scale=1.0, output_final_state=True, normalize=False)
+          return out.squeeze(2), last.squeeze(1)
+      return run
+
+  def peer_fla(q, k, v):
+      return one_head("chunk_linear_attn", q, k, v)
+
+  def peer_fla_fused(q, k, v):
+      return one_head("fused_chunk_linear_attn", q, k, v)
+
+  peer_fla.library = peer_fla_fused.library = "fla-core"

@@ -102,6 +102,7 @@ export async function benchmark(specs: readonly Spec[], benchOptions: BenchOptio
       target: target.name,
       device,
       emulated,
+      deterministic: options.deterministic,
       machine: { ...describeMachine(), ...health.details, ...peers, ...ceilings.faults },
       otherLoad: load,
       ceilings: ceilings.measured(),

@@ -1,8 +1,11 @@
 export * from "./benchmark.ts";
+export * from "./compare.ts";
 export * from "./inputs/index.ts";
+export * from "./load.ts";
 export { usualJobs } from "./machine.ts";
 export * from "./options.ts";
 export { Torch } from "./peers/torch.ts";
+export { comparisonSection, type Section } from "./report/sections.ts";
 export * from "./results.ts";
 export * from "./save.ts";
 export * from "./summary.ts";

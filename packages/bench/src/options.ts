@@ -18,7 +18,7 @@ export interface WorkloadOptions {
 export interface RunOptions extends ProviderOptions, ScheduleOptions, WorkloadOptions {
   /** Checks against the spec's PyTorch reference and times its peers, which runs the Python in each spec. */
   readonly torch?: boolean;
-  /** The peers to time: `eager`, `compile`, `library` for all that a spec defines, or their names. All if left out. */
+  /** The peers to time: `eager`, `compile`, `library` for all that a spec defines, their names, or `onnx`. All if left out. */
   readonly peers?: readonly string[];
   /** False keeps `torch.compile` in its default mode on a GPU. */
   readonly autotune?: boolean;

@@ -18,7 +18,10 @@ export interface Time {
 /** Something that the generated kernels are compared with. It has a time or a failure. */
 export interface Baseline {
   readonly name: string;
-  readonly kind: "pytorch" | "unfused";
+  /** `outside` is a library other than PyTorch. */
+  readonly kind: "pytorch" | "outside" | "unfused";
+  /** For an outside peer: the library's name and version. */
+  readonly library?: string;
   readonly time?: Time;
   /** How far its result is from the PyTorch reference's. Left out where it was not compared. */
   readonly error?: number;
@@ -46,6 +49,8 @@ export interface WorkloadResult {
   readonly time?: Time;
   readonly error?: number;
   readonly baselines: readonly Baseline[];
+  /** The outside libraries that the spec has a peer for, and that are not installed. */
+  readonly absent?: readonly string[];
   /** The best PyTorch time over ours. */
   readonly lead?: number;
   readonly failure?: string;
@@ -56,6 +61,8 @@ export interface OperatorResult {
   readonly summary: string;
   readonly spec: string;
   readonly generated?: { readonly file: string; readonly source: string; readonly notes: readonly string[] };
+  /** How many tuning records changed its plans. */
+  readonly records?: number;
   readonly verification?: Verification;
   readonly workloads: readonly WorkloadResult[];
   /** Why it was not timed, where that is a fault. */
@@ -85,6 +92,8 @@ export interface Summary {
   /** Operators and workloads that failed or were wrong. */
   readonly failures: number;
   readonly lead?: Ratios;
+  /** Over the best of PyTorch and the outside libraries, where one of those was timed. */
+  readonly overPeers?: Ratios;
   readonly overUnfused?: Ratios;
 }
 
@@ -96,6 +105,9 @@ export interface Results {
   readonly device: Device;
   /** An emulated provider is verified and never timed. */
   readonly emulated: boolean;
+  readonly deterministic?: boolean;
+  /** The command line that makes this run. */
+  readonly command?: string;
   /** Hardware and versions, by label. */
   readonly machine: Readonly<Record<string, string>>;
   /** For times on a CPU: the share of the processors that other programs used just before the run. */

@@ -8,21 +8,25 @@ export const RATIO_CAP = 4;
 
 const BUSY_SHARE = 0.3;
 
+type Kind = Baseline["kind"];
+
 export type Timed = Baseline & { readonly time: Time };
 
-export function bestBaseline(baselines: readonly Baseline[], kind: Baseline["kind"]): Timed | undefined {
+export function bestBaseline(baselines: readonly Baseline[], ...kinds: Kind[]): Timed | undefined {
   return baselines
-    .filter((baseline): baseline is Timed => baseline.kind === kind && baseline.time !== undefined)
+    .filter((baseline): baseline is Timed => kinds.includes(baseline.kind) && baseline.time !== undefined)
     .sort((left, right) => left.time.seconds - right.time.seconds)[0];
 }
 
-/** The time of the best baseline of a kind, over ours. */
-export function speedUp(
-  workload: Pick<WorkloadResult, "time" | "baselines">,
-  kind: Baseline["kind"],
-): number | undefined {
-  const best = bestBaseline(workload.baselines, kind);
+/** The time of the best baseline of these kinds, over ours. */
+export function speedUp(workload: Pick<WorkloadResult, "time" | "baselines">, ...kinds: Kind[]): number | undefined {
+  const best = bestBaseline(workload.baselines, ...kinds);
   return best && workload.time && best.time.seconds / workload.time.seconds;
+}
+
+/** What a workload is shown against: its best peer, or else the unfused loops. */
+export function rivalOf({ baselines }: WorkloadResult): Timed | undefined {
+  return bestBaseline(baselines, "pytorch", "outside") ?? bestBaseline(baselines, "unfused");
 }
 
 /** The floor over our time. It passes 1 where the data stays in a cache. */
@@ -42,15 +46,24 @@ export function rowsOf(operators: readonly OperatorResult[]): Row[] {
   );
 }
 
-function ratiosOver(rows: readonly Row[], kind: Baseline["kind"]): Ratios | undefined {
+/** Equal for the same workload in two runs. */
+export function identityOf({ operator, workload: { name, types, sizes } }: Row): string {
+  return JSON.stringify([operator.name, name, Object.entries(types).sort(), Object.entries(sizes).sort()]);
+}
+
+export function geometricMean(values: readonly number[]): number {
+  return Math.exp(values.reduce((total, value) => total + Math.log(value), 0) / values.length);
+}
+
+function ratiosOver(rows: readonly Row[], ...kinds: Kind[]): Ratios | undefined {
   const cases = rows.flatMap(({ workload, label }) => {
-    const ratio = speedUp(workload, kind);
+    const ratio = speedUp(workload, ...kinds);
     return ratio === undefined ? [] : { ratio, label };
   });
   if (cases.length === 0) return undefined;
-  const logs = cases.reduce((total, { ratio }) => total + Math.log(Math.min(ratio, RATIO_CAP)), 0);
+  const mean = geometricMean(cases.map(({ ratio }) => Math.min(ratio, RATIO_CAP)));
   const worst = cases.reduce((least, next) => (next.ratio < least.ratio ? next : least));
-  return { mean: Math.exp(logs / cases.length), worst: worst.ratio, worstCase: worst.label, cases: cases.length };
+  return { mean, worst: worst.ratio, worstCase: worst.label, cases: cases.length };
 }
 
 export function summarize(operators: readonly OperatorResult[]): Summary {
@@ -58,14 +71,22 @@ export function summarize(operators: readonly OperatorResult[]): Summary {
   return {
     failures: [...operators, ...rows.map((row) => row.workload)].filter((item) => item.failure !== undefined).length,
     lead: ratiosOver(rows, "pytorch"),
+    overPeers: ratiosOver(rows, "outside") && ratiosOver(rows, "pytorch", "outside"),
     overUnfused: ratiosOver(rows, "unfused"),
   };
 }
 
-/** Says why a run's times are missing or not to be trusted, if they are. */
-export function caveatOf({ emulated, provider, otherLoad = 0 }: Results): string | undefined {
-  if (emulated) return `${provider} ran in an emulator, so it was verified and nothing was timed.`;
-  if (otherLoad < BUSY_SHARE) return undefined;
+/** What a reader must know of a run's times: why they are missing or not to be trusted, and what they rest on. */
+export function caveatsOf({ emulated, provider, otherLoad = 0, deterministic, operators }: Results): string[] {
+  if (emulated) return [`${provider} ran in an emulator, so it was verified and nothing was timed.`];
   const load = `Other programs were using ${formatShare(otherLoad)} of the processors`;
-  return `${load}, so these times are not reliable. Run again on an idle machine.`;
+  const tuned = operators.filter(({ records }) => records).map(({ name }) => name);
+  const absent = [...new Set(rowsOf(operators).flatMap(({ workload }) => workload.absent ?? []))];
+  const caveats = [
+    otherLoad >= BUSY_SHARE && `${load}, so these times are not reliable. Run again on an idle machine.`,
+    deterministic && "These are the kernels of the deterministic mode.",
+    tuned.length > 0 && `Tuning records were used for ${tuned.join(", ")}.`,
+    absent.length > 0 && `These peers are not installed, and were not timed: ${absent.join(", ")}.`,
+  ];
+  return caveats.filter((caveat) => typeof caveat === "string");
 }

@@ -131,26 +131,39 @@ test("peers are checked, and those that fail are reported and left out of the le
   def peer_unchosen(x):
       raise ValueError("not asked for")
 
+  def peer_missing(x):
+      import no_such_library
+
+  def peer_other(x):
+      import numpy
+      return lambda: torch.from_numpy(x.numpy() - numpy.mean(x.numpy(), -1, keepdims=True))
+
+  peer_missing.library, peer_other.library = "no-such-library", "numpy"
+
   def peer_elsewhere(x):
       return None
 `;
-  const peers = ["eager", "compile", "wrong", "broken", "fatal", "slow", "elsewhere"];
+  const peers = ["eager", "compile", "wrong", "broken", "fatal", "slow", "missing", "other", "elsewhere"];
   const disagreeing = spec(reference.replace("x - x.mean", "x + x.mean"));
   const { operators, summary } = await benchmark([spec(reference), disagreeing], {
     torch: true,
     peers,
-    peerTimeout: 4,
+    peerTimeout: 8,
   });
-  const [{ baselines, lead, time }] = operators[0].workloads;
+  const [{ baselines, lead, time, absent }] = operators[0].workloads;
+  expect(absent).toEqual(["no-such-library"]);
   expect(baselines).toMatchObject([
     { name: "PyTorch eager", time: {} },
     { name: "torch.compile", time: {} },
     { name: "wrong", failure: expect.stringContaining("y is off by") },
     { name: "broken", failure: expect.stringContaining("no such kernel") },
     { name: "fatal", failure: expect.stringContaining("SIGABRT") },
-    { name: "slow", failure: expect.stringContaining("took over 4 s") },
+    { name: "slow", failure: expect.stringContaining("took over 8 s") },
+    { name: "other", kind: "outside", library: expect.stringMatching(/^numpy \d/), time: {} },
   ]);
-  expect(lead).toBe(Math.min(...baselines.flatMap((peer) => peer.time?.seconds ?? [])) / (time?.seconds ?? 0));
+  expect(lead).toBe(
+    Math.min(...baselines.slice(0, 2).flatMap((peer) => peer.time?.seconds ?? [])) / (time?.seconds ?? 0),
+  );
   expect(operators[1].workloads[0].failure).toContain("differs from the PyTorch reference");
-  expect(summary).toMatchObject({ failures: 1, lead: { cases: 1 } });
+  expect(summary).toMatchObject({ failures: 1, lead: { cases: 1 }, overPeers: { cases: 1 } });
 });

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { race } from "../src/measure/timing.ts";
 import type { Baseline, OperatorResult, Results } from "../src/results.ts";
-import { caveatOf, summarize } from "../src/summary.ts";
+import { caveatsOf, summarize } from "../src/summary.ts";
 import { formatRate, formatSeconds } from "../src/units.ts";
 
 const time = (seconds: number) => ({ seconds, rounds: [seconds], samples: 1 });
@@ -44,7 +44,7 @@ test("a race takes the median round, times a slow call once, and outlives a fail
   ];
   expect(
     await race(
-      contenders.map((round) => ({ process: "node", round })),
+      contenders.map((round) => ({ threads: "einkorn", round })),
       "cpu",
     ),
   ).toEqual([{ seconds: 0.002, rounds: [0.003, 0.001, 0.002], samples: 12 }, new Error("lost"), time(5)]);
@@ -57,6 +57,6 @@ test("figures have three digits and a unit", () => {
 });
 
 test("times from a busy machine carry a caveat", () => {
-  expect(caveatOf({ otherLoad: 0.9 } as Results)).toContain("90% of the processors");
-  expect(caveatOf({ otherLoad: 0.05 } as Results)).toBeUndefined();
+  expect(caveatsOf({ otherLoad: 0.9, operators: [] } as Results).join()).toContain("90% of the processors");
+  expect(caveatsOf({ otherLoad: 0.05, operators: [] } as Results)).toEqual([]);
 });

@@ -38,10 +38,27 @@ export interface Workload {
   readonly samplers: ReadonlyMap<string, Sampler>;
 }
 
+/** A whole number, a float, a word, or a list of whole numbers. A param's name stands for its value. */
+export type OnnxAttribute = number | string | readonly (number | string)[];
+
+/** The operator as ONNX nodes, for a benchmark's peer. */
+export interface OnnxGraph {
+  /** The inputs that the model holds as constants, and so may pack ahead of time. */
+  readonly weights?: readonly string[];
+  readonly nodes: readonly {
+    readonly op: string;
+    /** Tensors by name. A param or a whole number is a tensor of one element. */
+    readonly inputs: readonly (string | number)[];
+    readonly outputs: readonly string[];
+    readonly attributes?: Readonly<Record<string, OnnxAttribute>>;
+  }[];
+}
+
 export interface Extras {
   readonly workloads: readonly Workload[];
   readonly samplers: ReadonlyMap<string, Sampler>;
   readonly tolerance: Readonly<Record<string, number>>;
   /** Python source. Loading, checking and evaluating a spec never run it. */
   readonly reference?: string;
+  readonly onnx?: OnnxGraph;
 }

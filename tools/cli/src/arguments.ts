@@ -1,6 +1,7 @@
 /** Turns the words of a command line into specs, types and values. What does not fit is a usage error. */
 
 import {
+  ArgumentError,
   DTYPES,
   type DType,
   EinkornError,
@@ -89,4 +90,9 @@ export function parseParams(spec: Spec, pairs: ReadonlyMap<string, string>): Rec
     return [name, kind && typeof value !== "bigint" ? refuse("a whole number") : value];
   });
   return Object.fromEntries(entries);
+}
+
+/** For options that only a run's specs can show to be wrong, such as a workload that none of them has. */
+export function refusedAsUsage(error: unknown): never {
+  throw error instanceof ArgumentError ? new UsageError(error.message) : error;
 }

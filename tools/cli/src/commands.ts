@@ -12,6 +12,7 @@ export const COMMANDS: readonly (readonly [name: string, summary: string, load: 
   ["check", "validate specs, and report every fault with its place", () => import("./commands/check.ts")],
   ["verify", "compare with the reference on awkward sizes, strides and types", () => import("./commands/verify.ts")],
   ["bench", "verify, then time, and write results.json and report.html", () => import("./commands/bench.ts")],
+  ["report", "report saved results again, against earlier ones or side by side", () => import("./commands/report.ts")],
   ["tune", "search for quicker block sizes, and save records that build uses", () => import("./commands/tune.ts")],
   ["build", "write standalone source, a C library or a Python package", () => import("./commands/build.ts")],
   ["run", "run an operator on tensors in files", () => import("./commands/run.ts")],

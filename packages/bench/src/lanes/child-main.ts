@@ -2,7 +2,7 @@
 
 import { closeProviders } from "@einkorn/runtime";
 import { parseSpec, type Spec } from "@einkorn/spec";
-import { messageOf } from "../measure/workload.ts";
+import { messageOf } from "../measure/message.ts";
 import { type Job, pickJobs, type RunOptions } from "../options.ts";
 import type { Device } from "../results.ts";
 import { Rig } from "../tune/rig.ts";

@@ -1,13 +1,14 @@
 /** The steps of a run, as one process carries them out. It holds each prepared workload until that is timed. */
 
 import { type Compiled, compile, resolveProvider } from "@einkorn/runtime";
-import { messageOf, type Prepared, prepareWorkload } from "../measure/workload.ts";
+import { messageOf } from "../measure/message.ts";
+import { type Prepared, prepareWorkload } from "../measure/workload.ts";
 import type { Job, RunOptions } from "../options.ts";
 import { Torch } from "../peers/torch.ts";
 import type { Device, OperatorResult, WorkloadResult } from "../results.ts";
 import { describeVerification, verify } from "../verify/index.ts";
 
-export type Verified = Pick<OperatorResult, "generated" | "verification" | "failure">;
+export type Verified = Pick<OperatorResult, "generated" | "records" | "verification" | "failure">;
 
 /** A station in this process or in another. Jobs and their workloads are named by position. */
 export interface Lane {
@@ -50,15 +51,20 @@ export class Station implements Lane {
     const [{ spec, workloads }, { ours }] = [this.jobs[job], this.kernels[job]];
     const bindings = [...new Set(workloads.map(({ operator }) => operator))].map(({ types }) => types);
     try {
-      const { file, source, notes } = await ours.inspect(bindings[0]);
+      const { file, source, notes, records } = await ours.inspect(bindings[0]);
       const generated = { file, source, notes };
-      if (this.options.verify === false) return { generated };
+      if (this.options.verify === false) return { generated, records };
       this.onStep(`${spec.name}: building and verifying`);
       const verification = await verify(spec, (_operator, input) => ours.call(input), {
         effort: this.effort,
         bindings,
       });
-      return { generated, verification, failure: verification.passed ? undefined : describeVerification(verification) };
+      return {
+        generated,
+        records,
+        verification,
+        failure: verification.passed ? undefined : describeVerification(verification),
+      };
     } catch (error) {
       return { failure: messageOf(error) };
     }

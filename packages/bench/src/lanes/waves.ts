@@ -6,7 +6,8 @@
 import { DTYPES, elementCount } from "@einkorn/spec";
 import { type Case, footprint } from "../inputs/case.ts";
 import { flatShape } from "../inputs/scope.ts";
-import { failedWorkload, messageOf } from "../measure/workload.ts";
+import { messageOf } from "../measure/message.ts";
+import { failedWorkload } from "../measure/workload.ts";
 import type { Job } from "../options.ts";
 import type { WorkloadResult } from "../results.ts";
 import type { Lane, Verified } from "./station.ts";

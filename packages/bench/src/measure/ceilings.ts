@@ -12,8 +12,8 @@ import {
 } from "@einkorn/spec";
 import type { Torch } from "../peers/torch.ts";
 import type { Ceiling, Ceilings, Cost, Device } from "../results.ts";
+import { messageOf } from "./message.ts";
 import { type Contender, kernelContender, race } from "./timing.ts";
-import { messageOf } from "./workload.ts";
 
 const COPY_SPEC = `name: copy_probe
 inputs:

@@ -19,20 +19,23 @@ export const ROUND = {
 } as const;
 
 const ROUNDS: Readonly<Record<Device, number>> = { cpu: 3, gpu: 1 };
-/** OpenMP threads spin for up to 0.2 s after their last job, and would take cores from the other process. */
+/** OpenMP threads spin for up to 0.2 s after their last job, and would take cores from the next contender. */
 const SETTLE_MS = 250;
 
 export interface Contender {
-  readonly process: "node" | "python";
+  /** Whose threads it runs on. */
+  readonly threads: "einkorn" | "python" | "onnx";
   round(): Promise<Timing>;
 }
 
-export function timeInProcess(call: () => void): Timing {
+/** A call that gives a promise is timed until that settles. */
+export async function timeInProcess(call: () => unknown): Promise<Timing> {
   const start = performance.now();
-  let calls = 0;
-  let elapsed = 0;
+  let [calls, elapsed, isAsync] = [0, 0, false];
   while (elapsed < ROUND.warmSeconds) {
-    call();
+    const returned = call();
+    isAsync = returned instanceof Promise;
+    if (isAsync) await returned;
     calls++;
     elapsed = (performance.now() - start) / 1000;
   }
@@ -42,7 +45,11 @@ export function timeInProcess(call: () => void): Timing {
   const runBatch = (): void => {
     for (let done = 0; done < batch; done++) call();
   };
-  const [{ result }] = bench.add("call", runBatch, { async: false }).runSync();
+  const awaitBatch = async (): Promise<void> => {
+    for (let done = 0; done < batch; done++) await call();
+  };
+  bench.add("call", isAsync ? awaitBatch : runBatch, { async: isAsync });
+  const [{ result }] = isAsync ? await bench.run() : bench.runSync();
   if (result.state !== "completed") throw new Error(`The timing ended as "${result.state}".`);
   return { seconds: result.latency.p50 / 1000 / batch, samples: result.latency.samplesCount };
 }
@@ -53,7 +60,7 @@ export function kernelContender(loaded: Loaded, input: Arguments): Contender {
   if (!call) throw new EinkornError("This provider cannot be timed. Choose one that runs on hardware.");
   // The outputs are new memory, and their page faults belong to no round.
   call();
-  return { process: "node", round: async () => timeInProcess(call) };
+  return { threads: "einkorn", round: () => timeInProcess(call) };
 }
 
 function combine(timings: readonly Timing[]): Time {
@@ -66,13 +73,13 @@ function combine(timings: readonly Timing[]): Time {
 export async function race(contenders: readonly Contender[], device: Device): Promise<(Time | Error)[]> {
   const timings = contenders.map((): Timing[] => []);
   const failures = new Map<number, Error>();
-  const mixed = new Set(contenders.map((contender) => contender.process)).size > 1;
-  let running: Contender["process"] | undefined;
+  const mixed = new Set(contenders.map((contender) => contender.threads)).size > 1;
+  let running: Contender["threads"] | undefined;
   for (let round = 0; round < ROUNDS[device]; round++) {
     for (const [index, contender] of contenders.entries()) {
       if (failures.has(index) || timings[index][0]?.seconds >= ROUND.slowSeconds) continue;
-      if (mixed && running !== contender.process) await sleep(SETTLE_MS);
-      running = contender.process;
+      if (mixed && running !== contender.threads) await sleep(SETTLE_MS);
+      running = contender.threads;
       try {
         timings[index].push(await contender.round());
       } catch (error) {

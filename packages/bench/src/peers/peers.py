@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib.metadata
 import signal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -134,15 +135,30 @@ def peer_maker(problem: Problem, name: str, mode: str) -> Maker:
     return lambda tensors: problem.bind(getattr(problem.module, name), tensors)()
 
 
+def version_of(distribution: str) -> str:
+    try:
+        return importlib.metadata.version(distribution)
+    except importlib.metadata.PackageNotFoundError:
+        return ""
+
+
 def prepare_peer(key: int, name: str, mode: str, timeout: float) -> dict[str, Any] | None:
     workload = workload_at(key)
-    comparable = getattr(getattr(workload.problem.module, name, None), "comparable", True)
+    function = getattr(workload.problem.module, name, None)
+    library = getattr(function, "library", None)
     make = peer_maker(workload.problem, name, mode)
     try:
         with time_limit(timeout):
-            return workload.enter(name, make, comparable)
+            agreement = workload.enter(name, make, getattr(function, "comparable", True))
+    except ModuleNotFoundError:
+        if library is None or version_of(library):
+            raise
+        return {"absent": library}
     finally:
         torch.cuda.empty_cache()
+    if agreement is None or library is None:
+        return agreement and {"agreement": agreement}
+    return {"agreement": agreement, "library": f"{library} {getattr(function, 'version', version_of(library))}".strip()}
 
 
 def prepare_kernels(key: int, name: str, file: str, given: dict[str, Any], params: dict[str, Any]) -> Any:

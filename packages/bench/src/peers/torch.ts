@@ -26,8 +26,15 @@ export interface Agreement {
 }
 
 export interface Peer {
+  /** For an outside peer: its library and version. */
+  readonly library?: string;
   readonly agreement: Agreement;
   readonly contender: Contender;
+}
+
+/** The library of an outside peer, which is not installed. */
+export interface Absent {
+  readonly absent: string;
 }
 
 type Call = <Result>(name: string, args?: object) => Promise<Result>;
@@ -58,9 +65,9 @@ export class Held {
   }
 
   /** Prepares a peer, runs it once and checks its result. Gives nothing where it does not apply. */
-  async peer(name: string, mode: string, timeout: number): Promise<Peer | undefined> {
-    const agreement = await this.call<Agreement | null>("prepare_peer", { name, mode, timeout });
-    return agreement ? { agreement, contender: this.contender(name) } : undefined;
+  async peer(name: string, mode: string, timeout: number): Promise<Peer | Absent | undefined> {
+    const reply = await this.call<Omit<Peer, "contender"> | Absent | null>("prepare_peer", { name, mode, timeout });
+    return reply && "agreement" in reply ? { ...reply, contender: this.contender(name) } : (reply ?? undefined);
   }
 
   /** The same for generated kernels. `params` replace the workload's. They are checked once a truth is set. */
@@ -93,7 +100,7 @@ export class Held {
   }
 
   contender(name: string): Contender {
-    return { process: "python", round: () => this.call<Timing>("time_round", { name, settings: ROUND }) };
+    return { threads: "python", round: () => this.call<Timing>("time_round", { name, settings: ROUND }) };
   }
 }
 

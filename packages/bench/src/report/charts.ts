@@ -3,7 +3,7 @@
 import { parse, View } from "vega";
 import { type Config, compile, type TopLevelSpec } from "vega-lite";
 import type { Ceilings } from "../results.ts";
-import { bestBaseline, type Row } from "../summary.ts";
+import { type Row, rivalOf } from "../summary.ts";
 import { formatRate, formatRatio } from "../units.ts";
 
 const INK = "#1f2933";
@@ -52,10 +52,10 @@ function logScale(ticks: readonly number[]): { type: "log"; domain: number[]; ni
   return { type: "log", domain: [ticks[0], ticks[ticks.length - 1]], nice: false };
 }
 
-/** A bar for each workload, against its best PyTorch baseline, or else against the unfused loops. */
-export async function speedUpChart(rows: readonly Row[]): Promise<string | undefined> {
+/** A bar for each workload, against its best peer, or else against the unfused loops. */
+export async function speedUpChart(rows: readonly Row[], background = "transparent"): Promise<string | undefined> {
   const values = rows.flatMap(({ workload, label }, index) => {
-    const best = bestBaseline(workload.baselines, "pytorch") ?? bestBaseline(workload.baselines, "unfused");
+    const best = rivalOf(workload);
     if (!best || !workload.time) return [];
     const ratio = best.time.seconds / workload.time.seconds;
     const caption = `${formatRatio(ratio)} vs ${best.name}`;
@@ -87,6 +87,8 @@ export async function speedUpChart(rows: readonly Row[]): Promise<string | undef
   } as const;
   const y = { field: "label", type: "nominal", sort: null, axis: labels } as const;
   return toSvg({
+    background,
+    padding: 12,
     width: 420,
     height: { step: 26 },
     data: { values },

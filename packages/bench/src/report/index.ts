@@ -4,10 +4,13 @@ import { readFileSync } from "node:fs";
 import { installPath } from "@einkorn/spec";
 import Handlebars from "handlebars";
 import type { Baseline, Device, OperatorResult, Ratios, Results, Time } from "../results.ts";
-import { caveatOf, RATIO_CAP, type Row, rowsOf, shareOfRoofline, speedUp } from "../summary.ts";
+import { caveatsOf, RATIO_CAP, type Row, rivalOf, rowsOf, shareOfRoofline } from "../summary.ts";
 import { formatError, formatRate, formatRatio, formatSeconds, formatShare } from "../units.ts";
 import { describeVerification, type Verification } from "../verify/index.ts";
 import { rooflineChart, speedUpChart } from "./charts.ts";
+import { factsOf, type Section, subtitleOf } from "./sections.ts";
+
+export { speedUpChart };
 
 interface Figure {
   readonly value: string;
@@ -50,10 +53,13 @@ function figuresOf({ operators, summary }: Results, rows: readonly Row[]): Figur
     {
       value: `${right.length} of ${operators.length}`,
       title: "operators are right",
-      detail: "Checked against the reference evaluator before timing",
+      detail: operators.every(({ verification, failure }) => verification || failure)
+        ? "Checked against the reference evaluator before timing"
+        : "Checked against their baselines at full size",
       tone: summary.failures > 0 ? "behind" : "ahead",
     },
     ...ratioFigures(summary.lead, "PyTorch's best"),
+    ...ratioFigures(summary.overPeers, "the best peer of any library"),
     ...ratioFigures(summary.overUnfused, "the unfused loops"),
     ...(median ? [{ value: formatShare(median), title: "of the roofline", detail: "The median workload" }] : []),
   ];
@@ -74,7 +80,8 @@ function baselineCell({ name, time, error, failure }: Baseline): object {
 
 function tableRow({ operator, workload }: Row, index: number, operators: readonly OperatorResult[]): object {
   const { time, cost } = workload;
-  const ratio = speedUp(workload, "pytorch") ?? speedUp(workload, "unfused");
+  const rival = rivalOf(workload);
+  const ratio = rival && time && rival.time.seconds / time.seconds;
   const rate = (amount: number | undefined, unit: string): string =>
     time && amount ? formatRate(amount / time.seconds, unit) : "";
   return {
@@ -94,15 +101,6 @@ function tableRow({ operator, workload }: Row, index: number, operators: readonl
   };
 }
 
-function factsOf({ machine, ceilings: { bytes, matrixFlops } }: Results): object[] {
-  const facts = Object.entries(machine);
-  if (bytes) facts.push(["Copy bandwidth", `${formatRate(bytes.perSecond, "B")}, reached by ${bytes.by}`]);
-  for (const [dtype, { perSecond, by }] of Object.entries(matrixFlops)) {
-    facts.push([`Matrix rate, ${dtype}`, `${formatRate(perSecond, "FLOP")}, reached by ${by}`]);
-  }
-  return facts.map(([label, value]) => ({ label, value }));
-}
-
 function verdictOf(verification: Verification): string {
   const { passed, cases, worst } = verification;
   if (!passed) return describeVerification(verification);
@@ -113,15 +111,28 @@ function failed(where: string, message: string | undefined): object[] {
   return message === undefined ? [] : [{ where, message }];
 }
 
-export async function renderReport(results: Results): Promise<string> {
+function page(sections: readonly Section[], values: object): string {
   const asset = (name: string): string => readFileSync(installPath("packages/bench/src/report", name), "utf8");
-  const { operators, provider, target, date } = results;
+  const parts = sections.map(({ title, table, lines }) => {
+    const cells = (row: readonly string[]): object[] =>
+      row.map((text, column) => ({ text, style: table?.numeric.includes(column) ? "number" : "" }));
+    return { title, lines, header: table?.header.some(Boolean) && cells(table.header), rows: table?.rows.map(cells) };
+  });
+  const template = Handlebars.compile(asset("report.hbs"), { preventIndent: true });
+  return template({ style: asset("report.css"), sections: parts, ...values });
+}
+
+export function renderSections(sections: readonly Section[]): string {
+  return page(sections, { provider: "providers", subtitle: "Runs side by side" });
+}
+
+export async function renderReport(results: Results, sections: readonly Section[] = []): Promise<string> {
+  const { operators, provider } = results;
   const rows = rowsOf(operators);
-  return Handlebars.compile(asset("report.hbs"), { preventIndent: true })({
-    style: asset("report.css"),
+  return page(sections, {
     provider,
-    subtitle: `Provider ${provider}, target ${target}, ${date.slice(0, 16).replace("T", " ")} UTC`,
-    caveat: caveatOf(results),
+    subtitle: subtitleOf(results),
+    caveats: caveatsOf(results),
     figures: figuresOf(results, rows),
     faults: [
       ...operators.flatMap(({ name, failure }) => failed(name, failure)),
@@ -135,7 +146,7 @@ export async function renderReport(results: Results): Promise<string> {
     lostBaselines: rows.flatMap(({ label, workload }) =>
       workload.baselines.flatMap(({ name, failure }) => failed(`${name} on ${label}`, failure)),
     ),
-    facts: factsOf(results),
+    facts: factsOf(results).map(([label, value]) => ({ label, value })),
     expanded: operators.length <= MOST_EXPANDED,
     operators: operators.map((operator, index) => ({
       ...operator,

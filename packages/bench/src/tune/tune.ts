@@ -11,7 +11,7 @@ import {
 } from "@einkorn/runtime";
 import { EinkornError, type Spec } from "@einkorn/spec";
 import { Child } from "../lanes/child.ts";
-import { messageOf } from "../measure/workload.ts";
+import { messageOf } from "../measure/message.ts";
 import { pickJobs, type WorkloadOptions } from "../options.ts";
 import { prepareFolder } from "../save.ts";
 import { type Found, search } from "./search.ts";

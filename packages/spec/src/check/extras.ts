@@ -108,12 +108,13 @@ function checkWorkload(scope: Scope, workload: WorkloadData, path: Path): Worklo
 }
 
 export function checkExtras(scope: Scope): Extras {
-  const { workloads = [], samplers, tolerance, reference } = scope.outline.document.data;
+  const { workloads = [], samplers, tolerance, reference, onnx } = scope.outline.document.data;
   const results = tensorNames(scope, "output", "inout");
   return {
     workloads: workloads.map((workload, index) => checkWorkload(scope, workload, ["workloads", index])),
     samplers: checkSamplers(scope, ["samplers"], samplers),
     tolerance: Object.fromEntries(knownEntries(scope, ["tolerance"], tolerance, results, "an output or inout")),
     ...(reference === undefined ? {} : { reference }),
+    ...(onnx === undefined ? {} : { onnx }),
   };
 }

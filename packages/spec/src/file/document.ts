@@ -2,6 +2,7 @@
 
 import type { ErrorObject } from "ajv";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair } from "yaml";
+import type { OnnxGraph } from "../extras.ts";
 import { LIMITS } from "../limits.ts";
 import type { Span } from "../syntax/ast.ts";
 import { nearestName, quoted, suggestion } from "../wording.ts";
@@ -36,6 +37,7 @@ export interface SpecData {
   readonly samplers?: Entries;
   readonly tolerance?: Entries<number>;
   readonly reference?: string;
+  readonly onnx?: OnnxGraph;
 }
 
 /** A fault under one of these keys would show up again as faults in the statements, so checking stops there. */
@@ -145,7 +147,17 @@ export class SpecDocument {
 }
 
 function isKnown(key: string): boolean {
-  return [...CORE_KEYS, "name", "summary", "requires", "workloads", "samplers", "tolerance", "reference"].includes(key);
+  return [
+    ...CORE_KEYS,
+    "name",
+    "summary",
+    "requires",
+    "workloads",
+    "samplers",
+    "tolerance",
+    "reference",
+    "onnx",
+  ].includes(key);
 }
 
 function unescapePointer(step: string): string {

@@ -1,9 +1,8 @@
 import { formatRatio, formatSeconds, TUNE_SECONDS, type TunedWorkload, tune as tuneSpecs } from "@einkorn/bench";
 import { describeSettings, recordsFolder } from "@einkorn/runtime";
-import { ArgumentError } from "@einkorn/spec";
 import type { Command } from "commander";
-import { parseDType, specsNamed } from "../arguments.ts";
-import { type Outcome, UsageError } from "../outcome.ts";
+import { parseDType, refusedAsUsage, specsNamed } from "../arguments.ts";
+import type { Outcome } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
 import { type ProviderFlags, targetOptions, withProvider } from "../providers.ts";
 import { oneLine, table } from "../text.ts";
@@ -36,9 +35,9 @@ function tune(names: string[], flags: TuneFlags): Promise<Outcome> {
   return withProvider(flags, "kernels", async () => {
     const options = { ...flags, dtype: parseDType(flags.dtype), workloads: flags.workload };
     const specs = await specsNamed(names);
-    const tuned = await withProgress((onProgress) => tuneSpecs(specs, { ...options, onProgress })).catch((error) => {
-      throw error instanceof ArgumentError ? new UsageError(error.message) : error;
-    });
+    const tuned = await withProgress((onProgress) => tuneSpecs(specs, { ...options, onProgress })).catch(
+      refusedAsUsage,
+    );
     const header = ["Workload", "Untuned", "Tuned", "Gain", "Candidates", "Settings"];
     const folder = recordsFolder(flags.records);
     return {
