@@ -18,7 +18,9 @@ import type { Pass, PassContext } from "./passes/pass.ts";
 import { rescaleSums } from "./passes/rescale-sums.ts";
 import { runningReductions } from "./passes/running-reductions.ts";
 import { scatterByKey } from "./passes/scatter-by-key.ts";
+import { shareReductions } from "./passes/share-reductions.ts";
 import { splitDomains, splitReductions } from "./passes/split-indices.ts";
+import { stepsOutermost } from "./passes/steps-outermost.ts";
 import { storeOrders } from "./passes/store-orders.ts";
 import { Host } from "./plan/host.ts";
 import { narrowOnly } from "./plan/narrow-only.ts";
@@ -47,8 +49,10 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "factor-sums", pass: factorSums },
   { name: "rescale-sums", pass: rescaleSums },
   { name: "split-reductions", pass: (equations, context) => factorSums(splitReductions(equations, context), context) },
+  { name: "share-reductions", pass: shareReductions },
   { name: "running-reductions", pass: runningReductions },
   { name: "chunk-recurrences", pass: chunkRecurrences },
+  { name: "steps-outermost", pass: stepsOutermost },
   { name: "drop-settled", pass: dropUnused, needed: true },
 ];
 

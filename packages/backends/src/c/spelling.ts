@@ -156,7 +156,8 @@ function application(expression: Application): Printed {
     case "loadStrided":
       return named(`load_strided_${c ? "masked_" : ""}${suffixOf(pointee(a))}`);
     case "gather":
-      return named(`gather_${b.type === "vi64" ? "far_" : ""}${suffixOf(pointee(a))}`);
+    case "gatherNear":
+      return named(`${snake(op)}_${b.type === "vi64" ? "far_" : ""}${suffixOf(pointee(a))}`);
     case "gatherListed":
       return [`EK_GATHER_LISTED(${suffixOf(pointee(a))}, ${STORED_AS[pointee(a)]}, ${spell(a)}, ${spell(b)})`, ATOM];
     case "iota":

@@ -57,6 +57,8 @@ export type Primitive =
   | "loadStrided"
   /** (pointer, pointer to offsets) */
   | "gatherListed"
+  /** As `gather`, for elements of up to 32 bits at offsets that are likely to lie close together. */
+  | "gatherNear"
   /** (pointer, offsets, mask) */
   | "gather";
 

@@ -171,7 +171,7 @@ class LaneLoop {
       this.lowerTurns(
         body,
         starts.map((start) => ({ ...shared, at: start, interior: true, registers: new Map() })),
-        this.tasks,
+        interior?.tasks ?? this.tasks,
       );
       const step = integer(vectors * machine.lanes);
       const condition = apply("le", "bool", plus(at, step), interior?.stop ?? count);

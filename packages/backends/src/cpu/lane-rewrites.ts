@@ -9,6 +9,7 @@ import {
   type Variable,
   valuesOf,
 } from "@einkorn/compiler";
+import { clampAlong } from "./interior.ts";
 import { divisionAlong } from "./quotients.ts";
 import {
   applyValue,
@@ -23,7 +24,7 @@ import {
 
 /**
  * Inlines two kinds of variable. A term that only the next reduction reads then takes that one's loops, and a quotient
- * of a position by a literal is seen to be constant in runs.
+ * of a position by a literal, or a clamped one, shows how it steps.
  */
 export function inlineTerms(body: readonly Statement[]): Statement[] {
   const statements = allStatements(body).filter(({ kind }) => kind !== "comment");
@@ -39,9 +40,12 @@ export function inlineTerms(body: readonly Statement[]): Statement[] {
       return readers.get(term.target)?.every((reader) => reader === next) ? term.target : [];
     }),
   );
+  const isClamp = (value: Value, axis: Axis): boolean =>
+    clampAlong(value, axis) !== undefined ||
+    (value.kind === "apply" && ["min", "max"].includes(value.op) && value.operands.some((each) => isClamp(each, axis)));
   const isQuotient = (value: Value): boolean =>
     value.axes.length === 1 &&
-    divisionAlong(value, value.axes[0])?.divisor.kind === "literal" &&
+    (divisionAlong(value, value.axes[0])?.divisor.kind === "literal" || isClamp(value, value.axes[0])) &&
     loadsIn([value]).length === 0 &&
     variablesIn([value]).every(({ mutable }) => !mutable);
   return inlineLets(body, (value, target) => terms.has(target) || isQuotient(value));

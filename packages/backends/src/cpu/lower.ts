@@ -1,12 +1,12 @@
 /** From a kernel of the tile program to vector loops. This file is the family's table of contents. */
 
-import { type Buffer, type Kernel, valuesOf } from "@einkorn/compiler";
-import { type Code, type Expression, integer, least, minus, type Name, type Type } from "./code.ts";
+import { type Axis, allStatements, type Buffer, type Kernel, valuesOf } from "@einkorn/compiler";
+import { type Code, type Expression, integer, least, less, minus, type Name, type Type } from "./code.ts";
 import { lowerLanes } from "./lane-loop.ts";
 import { Layouts } from "./layouts.ts";
 import { Lowering, type Scratch } from "./lowering.ts";
 import type { Machine } from "./machine.ts";
-import { type Nest, NestBuilder, storedAxes } from "./nests.ts";
+import { type Nest, NestBuilder, reducesLanes, storedAxes } from "./nests.ts";
 import { gatheredRows, upcomingAccesses } from "./prefetch.ts";
 import { prepare } from "./prepare.ts";
 import { lowerDot } from "./products.ts";
@@ -15,7 +15,11 @@ import { lowerDraws, lowerSort, lowerTranspose } from "./routines.ts";
 import { lowerLoop, Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
 import { type Frame, type Memory, Names, Scope } from "./scope.ts";
 import { sinkSweeps } from "./sweeps.ts";
-import { tasksOf } from "./tasks.ts";
+import { type Task, tasksOf, withNested } from "./tasks.ts";
+import { variablesIn } from "./values.ts";
+
+/** Up to this many elements, a row takes less time than the wait for its total. */
+const SHORT_ROW = 256;
 
 export interface LowerOptions {
   readonly machine: Machine;
@@ -48,7 +52,7 @@ export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptio
   const machine = kernel.steady ? { ...options.machine, fewRows: 0 } : options.machine;
   const layouts = new Layouts(machine.lanes, options.isDense, kernel.steady !== undefined);
   const body = prepare(kernel.body, layouts, narrow, machine);
-  const nests = sinkSweeps(new NestBuilder(narrow).build(tasksOf(body, narrow ? layouts : undefined)), machine.lanes);
+  const tasks = tasksOf(body, narrow ? layouts : undefined);
 
   const frame: Frame = { symbols: new Map(), buffers: new Map(), homes: new Map() };
   const names = new Names(options.spell);
@@ -56,13 +60,44 @@ export function lowerKernel(kernel: Kernel, narrow: boolean, options: LowerOptio
   const program = names.fresh(kernel.program.name, "i64");
   frame.homes.set(kernel.program, program);
   const lowering = new Lowering(machine, layouts, new Ranges(body), narrow, new Scope(frame, names));
-  for (const [variable, axes] of storedAxes(nests)) {
-    const inMemory = layouts.of(variable).filter((axis) => axes.includes(axis));
-    if (axes.length > 0) frame.homes.set(variable, lowering.tile(variable, inMemory));
-  }
-  const code = lowering.setup.block((scope) => lowerNests(lowering, scope, nests));
+  const lowerTasks = (passByPass: boolean) => (outer: Scope) => {
+    const scope = new Scope({ ...frame, homes: new Map(frame.homes) }, outer.names, outer.axes);
+    const nests = sinkSweeps(new NestBuilder(narrow, passByPass).build(tasks), machine.lanes);
+    for (const [variable, axes] of storedAxes(nests)) {
+      const inMemory = layouts.of(variable).filter((axis) => axes.includes(axis));
+      if (axes.length > 0) scope.frame.homes.set(variable, lowering.tile(variable, inMemory));
+    }
+    lowerNests(lowering, scope, nests);
+    outer.add(...scope.code);
+  };
+  const multiplies = allStatements(body).some(({ kind }) => kind === "dot");
+  const row = kernel.steady || multiplies ? undefined : totalledRow(tasks);
+  const code = lowering.setup.block((scope) => {
+    if (!row) return lowerTasks(false)(scope);
+    if (row.block.kind === "literal") return lowerTasks(Number(row.block.value) <= SHORT_ROW)(scope);
+    scope.either(less(lowering.blockOf(row), integer(SHORT_ROW + 1)), lowerTasks(true), lowerTasks(false));
+  });
   const { setup, scratch } = lowering;
   return { parameters, setup: setup.code, scratch, program, body: code };
+}
+
+/** The axis of the first rows whose totals another pass over them waits for. */
+function totalledRow(tasks: readonly Task[]): Axis | undefined {
+  const all = tasks.flatMap(withNested);
+  const awaited = (total: Task, at: number): boolean =>
+    reducesLanes(total) &&
+    total.order.length > 1 &&
+    all
+      .slice(at + 1)
+      .some(
+        ({ order, statement }) =>
+          statement.kind !== "check" &&
+          order.includes(total.order[total.order.length - 1]) &&
+          variablesIn(valuesOf(statement)).some(
+            (variable) => !variable.axes.includes(total.order[total.order.length - 1]) && variable.axes.length > 0,
+          ),
+      );
+  return all.find(awaited)?.order.at(-1);
 }
 
 function declareParameters(

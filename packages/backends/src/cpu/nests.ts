@@ -74,12 +74,20 @@ function isLastLoop(task: Task): boolean {
   return task.body ? task.body.every(isLastLoop) : task.vector && task.order.length === 1;
 }
 
+export function reducesLanes({ statement, vector, order }: Task): boolean {
+  return vector && statement.kind === "reduce" && statement.axis === order.at(-1);
+}
+
 function directionOf({ statement }: Task, axis: Axis): boolean | undefined {
   return statement.kind === "scan" && statement.axis === axis ? statement.reverse : undefined;
 }
 
 export class NestBuilder {
-  constructor(private readonly narrow: boolean) {}
+  constructor(
+    private readonly narrow: boolean,
+    /** Whether a pass ends for all rows before any uses its result. Short rows then do not wait for their totals. */
+    private readonly passByPass = false,
+  ) {}
 
   build(tasks: readonly Task[], bound: readonly Axis[] = []): Nest[] {
     const nests: Nest[] = [];
@@ -91,7 +99,7 @@ export class NestBuilder {
         nests.push({ kind: "task", task, body: this.build(task.body ?? [], bound) });
         continue;
       }
-      const { ahead, run } = takeRun(waiting, axis, bound);
+      const { ahead, run } = takeRun(waiting, axis, bound, this.passByPass);
       nests.push(...this.build(ahead, bound));
       // Statements at either end that have no deeper loop are quicker in vectors of their own.
       const firstDeep = run.findIndex((task) => !isLastLoop(task));
@@ -131,11 +139,18 @@ export class NestBuilder {
 }
 
 /** Removes the first tasks that can share a loop over the axis, and those among them that can go ahead of it. */
-function takeRun(waiting: Task[], axis: Axis, bound: readonly Axis[]): { ahead: Task[]; run: Task[] } {
+function takeRun(
+  waiting: Task[],
+  axis: Axis,
+  bound: readonly Axis[],
+  passByPass: boolean,
+): { ahead: Task[]; run: Task[] } {
   const ahead: Task[] = [];
   const run: Task[] = [];
   const effects = new Effects();
-  const hasAxis = (variable: Variable): boolean => variable.axes.includes(axis);
+  const isTotal = (variable: Variable): boolean =>
+    run.some((task) => task.order.length === 2 && reducesLanes(task) && targetsOf(task.statement).includes(variable));
+  const hasAxis = (variable: Variable): boolean => variable.axes.includes(axis) && !(passByPass && isTotal(variable));
   const inLane = (a: Access, b: Access): boolean => meetOnlyInLane(a, b, axis, bound);
   const never = (): boolean => false;
   for (const task of waiting) {

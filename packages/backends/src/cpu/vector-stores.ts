@@ -7,6 +7,7 @@ import {
   apply,
   convert,
   type Expression,
+  elementOf,
   integer,
   isInteger,
   less,
@@ -17,6 +18,7 @@ import {
   times,
   type VectorType,
   vectorOfDType,
+  zero,
 } from "./code.ts";
 import { isAffine } from "./layouts.ts";
 import { read, storeScalar } from "./scalars.ts";
@@ -130,6 +132,24 @@ export function storeVector(vectors: Vectors, statement: Statement & { kind: "st
     forEachLane({ scope: outer, turn }, mask, [steps, elements], (lane, _, [step, element]) => {
       lane.when(guard, (inner) => storeScalar(inner, statement, offset(base, step), element));
     });
+  if (op === "sum" && !statement.atomic && mask && type !== "vbool") {
+    // Lanes outside the mask add nothing to the first one inside, which spares a branch that data decides.
+    const nothing = splat(
+      type,
+      type === "vf32" || type === "vf64" ? apply("neg", elementOf(type), zero(elementOf(type))) : integer(0),
+    );
+    scope.when(allOf([guard, apply("anyLanes", "bool", mask)]), (outer) => {
+      const first = apply("extract", "i64", steps, apply("lowestBit", "i64", apply("laneBits", "i64", mask)));
+      const lanes = [
+        apply("select", steps.type, mask, steps, splat(steps.type as VectorType, first)),
+        apply("select", type, mask, elements, nothing),
+      ];
+      forEachLane({ scope: outer, turn }, undefined, lanes, (inner, _, [step, element]) =>
+        storeScalar(inner, statement, offset(base, step), element),
+      );
+    });
+    return;
+  }
   if (
     op !== "set" ||
     loadsIn(access.indices).length > 0 ||

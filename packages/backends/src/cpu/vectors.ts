@@ -26,7 +26,7 @@ import type { Lowering } from "./lowering.ts";
 import { divisionAlong, periodOf, repeatsOf } from "./quotients.ts";
 import { hintFor, type Scalars } from "./scalars.ts";
 import { found, type Scope, type Tile } from "./scope.ts";
-import { isIntegerType, sharedValues } from "./values.ts";
+import { isIntegerType, loadsIn, sharedValues } from "./values.ts";
 
 /** One turn of a loop over vectors. */
 export interface Turn {
@@ -320,7 +320,8 @@ export class Vectors {
       loaded = apply("loadStrided", type, offset(this.rowOf(access), times(at, step)), step, ...(mask ? [mask] : []));
     } else {
       const [base, offsets] = this.spread(access);
-      const gathered = gather(base, offsets, mask);
+      const computed = loadsIn(access.indices.filter(this.varies)).every(({ indices }) => !indices.some(this.varies));
+      const gathered = gather(base, offsets, mask, computed && DTYPES[access.buffer.dtype].bytes <= 4);
       const listed = this.listOf(access);
       const byList = listed && apply("gatherListed", type, base, listed);
       loaded =
@@ -335,8 +336,14 @@ export function load(pointer: Expression, mask?: Expression): Expression {
   return mask ? apply("loadMasked", type, pointer, mask) : apply("load", type, pointer);
 }
 
-function gather(pointer: Expression, offsets: Expression, mask?: Expression): Expression {
-  return apply("gather", vectorOfDType(pointee(pointer)), pointer, offsets, mask ?? splat("vbool", truth(true)));
+function gather(pointer: Expression, offsets: Expression, mask?: Expression, near = false): Expression {
+  return apply(
+    near ? "gatherNear" : "gather",
+    vectorOfDType(pointee(pointer)),
+    pointer,
+    offsets,
+    mask ?? splat("vbool", truth(true)),
+  );
 }
 
 function scaled(lanes: Expression, stride: Expression): Expression {

@@ -145,6 +145,8 @@ export class Spelling {
       case "gather":
       case "gatherListed":
         return library(snake(op), [element(type)]);
+      case "gatherNear":
+        return library("gather", [element(type)]);
       case "loadRepeated":
         return library(snake(op), [element(type), this.loosely(b)], [a]);
       case "convert": {

@@ -102,7 +102,7 @@ static int count_wrong_lanes(void) {
             for (int at = 0; at <= last; at++) bytes[at] = (int8_t)(by < 0 ? at - last : at);
             const int8_t *const first = bytes + (by < 0 ? last : 0);
             wrong += ek_any_lanes_vbool(ek_load_strided_masked_i8(first, by, live) != (live & (ek_iota() * by)));
-            wrong += ek_any_lanes_vbool(ek_gather_i8(first, ek_iota() * by, live) != (live & (ek_iota() * by)));
+            wrong += ek_any_lanes_vbool(ek_gather_near_i8(first, ek_iota() * by, live) != (live & (ek_iota() * by)));
             if (count == EK_LANES) wrong += ek_any_lanes_vbool(ek_load_strided_i8(first, by) != ek_iota() * by);
             free(bytes);
         }

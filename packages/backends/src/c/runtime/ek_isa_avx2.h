@@ -32,6 +32,9 @@ EK_INLINE void ek_store_masked_32(void *at, vi32 x, vbool mask) {
     if (ek_lane_bits(mask) == 0xff) _mm256_storeu_ps(at, (__m256)x);
     else _mm256_maskstore_ps(at, (__m256i)mask, (__m256)x);
 }
+EK_INLINE vi32 ek_gather_32(const void *base, vi32 offsets, vbool mask) {
+    return (vi32)_mm256_mask_i32gather_ps(_mm256_setzero_ps(), base, (__m256i)offsets, (__m256)mask, 4);
+}
 
 EK_INLINE vi32 ek_load_u8(const uint8_t *at) { return (vi32)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)at)); }
 EK_INLINE vi32 ek_load_i8(const int8_t *at) { return (vi32)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)at)); }

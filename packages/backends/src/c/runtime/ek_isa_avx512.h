@@ -40,6 +40,9 @@ EK_INLINE void ek_copy_out(void *at, const void *all, vbool mask, int bytes) {
     if (bytes == 1) _mm_mask_storeu_epi8(at, (__mmask16)ek_lane_bits(mask), _mm_loadu_si128(all));
     else _mm256_mask_storeu_epi16(at, (__mmask16)ek_lane_bits(mask), _mm256_loadu_si256(all));
 }
+EK_INLINE vi32 ek_gather_32(const void *base, vi32 offsets, vbool mask) {
+    return (vi32)_mm512_mask_i32gather_ps(_mm512_setzero_ps(), (__mmask16)ek_lane_bits(mask), (__m512i)offsets, base, 4);
+}
 
 EK_INLINE vi32 ek_load_u8(const uint8_t *at) { return (vi32)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)at)); }
 EK_INLINE vi32 ek_load_i8(const int8_t *at) { return (vi32)_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)at)); }

@@ -22,6 +22,8 @@
 #define EK_MASKED_WORDS(t, T, V)                                                                       \
     EK_INLINE V ek_load_masked_##t(const T *at, vbool mask) { return (V)ek_load_masked_32(at, mask); } \
     EK_INLINE void ek_store_masked_##t(T *at, V x, vbool mask) { ek_store_masked_32(at, (vi32)x, mask); }
+#define EK_GATHER_WORDS(name, t, T, V, ...) \
+    EK_INLINE V name(const T *base, vi32 offsets, vbool mask) { return (V)ek_gather_32(base, offsets, mask); }
 #define EK_MASKED_HALVES(t, T, V)                                                                      \
     EK_INLINE V ek_load_masked_##t(const T *at, vbool mask) {                                          \
         const vi64 wide = ek_join(mask, mask);                                                         \
@@ -36,6 +38,7 @@
 #else
 #define EK_HAS_MASKED_MEMORY 0
 #define EK_MASKED_WORDS EK_LANE_BY_LANE
+#define EK_GATHER_WORDS EK_GATHER
 #define EK_MASKED_HALVES EK_LANE_BY_LANE
 #endif
 
@@ -79,8 +82,13 @@
     EK_INLINE bool ek_window_##Offsets(Offsets offsets, vbool mask, int64_t *first, int64_t *span) {            \
         const uint32_t bits = ek_lane_bits(mask);                                                               \
         if (bits == 0) return false;                                                                            \
-        *first = ek_extract_##Offsets(offsets, __builtin_ctz(bits));                                            \
-        *span = ek_extract_##Offsets(offsets, 31 - __builtin_clz(bits)) - *first + 1;                           \
+        if (bits == (1u << EK_LANES) - 1) {                                                                     \
+            *first = ek_extract_##Offsets(offsets, 0);                                                          \
+            *span = ek_extract_##Offsets(offsets, EK_LANES - 1) - *first + 1;                                   \
+        } else {                                                                                                \
+            *first = ek_extract_##Offsets(offsets, __builtin_ctz(bits));                                        \
+            *span = ek_extract_##Offsets(offsets, 31 - __builtin_clz(bits)) - *first + 1;                       \
+        }                                                                                                       \
         if (!ek_inside_i64(*span - 1, 2 * EK_LANES)) return false;                                              \
         return ek_all_lanes_vbool(~mask | ek_inside_##Offsets(ek_sub_##Offsets(offsets, ek_splat_##Offsets(*first)), *span)); \
     }
@@ -90,11 +98,10 @@ EK_WINDOW(vi32)
 EK_WINDOW(vi64)
 
 /* Where masked loads are `quick`, a window is loaded whole and shuffled. */
-#define EK_GATHER_NEAR(name, t, T, V, Offsets, Offset, quick)                                                  \
-    EK_GATHER(name##_apart, t, T, V, Offsets, Offset)                                                          \
+#define EK_GATHER_NEAR(name, apart, t, V, T, Offsets, quick)                                                   \
     EK_INLINE V name(const T *base, Offsets offsets, vbool mask) {                                             \
         int64_t first, span;                                                                                   \
-        if (!quick || !ek_window_##Offsets(offsets, mask, &first, &span)) return name##_apart(base, offsets, mask); \
+        if (!quick || !ek_window_##Offsets(offsets, mask, &first, &span)) return apart(base, offsets, mask); \
         const vi32 low = (vi32)ek_load_masked_##t(base + first, ek_first_lanes(span));                         \
         const vi32 high = (vi32)ek_load_masked_##t(base + first + EK_LANES, ek_first_lanes(span - EK_LANES));  \
         return (V)(mask & ek_shuffle_vi32(low, high, mask & (ek_vi32_from_##Offsets(offsets) - (int32_t)first))); \
@@ -123,7 +130,7 @@ EK_WINDOW(vi64)
         if (step == 3) return ek_load_near_##t(at, 3, mask, whole);                                            \
         if (step == 4) return ek_load_near_##t(at, 4, mask, whole);                                            \
         if (step == -1) return ek_load_near_##t(at, -1, mask, whole);                                          \
-        if (!whole) return ek_gather_far_##t##_apart(at, ek_mul_vi64(ek_vi64_from_vi32(ek_iota()), ek_splat_vi64(step)), mask); \
+        if (!whole) return ek_gather_far_##t(at, ek_mul_vi64(ek_vi64_from_vi32(ek_iota()), ek_splat_vi64(step)), mask); \
         T some[EK_LANES];                                                                                      \
         EK_UNROLL EK_EACH_LANE some[lane] = at[lane * step];                                                   \
         return ek_load_##t(some);                                                                              \
@@ -156,13 +163,15 @@ EK_INLINE vi32 ek_load_repeated_i8(const int8_t *at, int times) {
     return (ek_load_repeated_u8((const uint8_t *)at, times) ^ 0x80) - 0x80;
 }
 
-#define EK_NARROW(t, T, V, quick)                                    \
-    EK_GATHER_NEAR(ek_gather_##t, t, T, V, vi32, int32_t, quick)     \
-    EK_GATHER_NEAR(ek_gather_far_##t, t, T, V, vi64, int64_t, quick) \
+#define EK_NARROW(t, T, V, gather, quick)                                          \
+    gather(ek_gather_##t, t, T, V, vi32, int32_t)                                  \
+    EK_GATHER(ek_gather_far_##t, t, T, V, vi64, int64_t)                           \
+    EK_GATHER_NEAR(ek_gather_near_##t, ek_gather_##t, t, V, T, vi32, quick)        \
+    EK_GATHER_NEAR(ek_gather_near_far_##t, ek_gather_far_##t, t, V, T, vi64, quick) \
     EK_STRIDED(t, T, V)
-#define EK_BYTE(t, T, V) EK_MASKED_BYTES(t, T, V) EK_NARROW(t, T, V, EK_HAS_MASKED_BYTES)
+#define EK_BYTE(t, T, V) EK_MASKED_BYTES(t, T, V) EK_NARROW(t, T, V, EK_GATHER, EK_HAS_MASKED_BYTES)
 #define EK_SHORT(t, T, V) EK_BYTE(t, T, V) EK_REPEATED(t, T, V)
-#define EK_WORD(t, T, V) EK_MASKED_WORDS(t, T, V) EK_NARROW(t, T, V, EK_HAS_MASKED_MEMORY) EK_REPEATED(t, T, V)
+#define EK_WORD(t, T, V) EK_MASKED_WORDS(t, T, V) EK_NARROW(t, T, V, EK_GATHER_WORDS, EK_HAS_MASKED_MEMORY) EK_REPEATED(t, T, V)
 #define EK_LONG(t, T, V)                                \
     EK_MASKED_HALVES(t, T, V)                           \
     EK_GATHER(ek_gather_##t, t, T, V, vi32, int32_t)    \

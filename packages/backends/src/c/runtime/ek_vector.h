@@ -37,13 +37,18 @@ EK_INLINE bool ek_all_lanes_vbool(vbool x) { return ek_lane_bits(x) == (1u << EK
 #define EK_NARROW_LANES(V, T)                                                                   \
     EK_ACROSS(sum, V, T, EK_ADD)                                                                \
     EK_ACROSS(prod, V, T, EK_MUL)                                                               \
-    EK_ACROSS(max, V, T, ek_max_##V)                                                            \
-    EK_ACROSS(min, V, T, ek_min_##V)                                                            \
     EK_INLINE T ek_extract_##V(V x, int64_t lane) { return x[lane]; }                           \
     EK_INLINE V ek_last_lane_##V(V x) { return ek_shuffle_##V(x, x, ek_splat_vi32(EK_LANES - 1)); } \
     EK_INLINE V ek_shift_lanes_##V(V x, V fill, int by) { return ek_shuffle_##V(fill, x, ek_iota() + (EK_LANES - by)); }
 EK_NARROW_LANES(vf32, float)
 EK_NARROW_LANES(vi32, int64_t)
+EK_ACROSS(max, vi32, int64_t, ek_max_vi32)
+EK_ACROSS(min, vi32, int64_t, ek_min_vi32)
+/* NaN is looked for once, beside the steps. */
+EK_ACROSS(greatest, vf32, float, ek_at_least)
+EK_ACROSS(least, vf32, float, ek_at_most)
+EK_INLINE float ek_max_lanes_vf32(vf32 x) { return ek_any_lanes_vbool(x != x) ? __builtin_nanf("") : ek_greatest_lanes_vf32(x); }
+EK_INLINE float ek_min_lanes_vf32(vf32 x) { return ek_any_lanes_vbool(x != x) ? __builtin_nanf("") : ek_least_lanes_vf32(x); }
 
 typedef int64_t ek_half_vi64 EK_VECTOR;
 typedef uint64_t ek_half_vu64 EK_VECTOR;
