@@ -1,6 +1,6 @@
 /** What every provider offers. */
 
-import type { Plan, Target } from "@einkorn/compiler";
+import type { Gradient, Plan, Target } from "@einkorn/compiler";
 import type { Arguments, Spec, Tensor } from "@einkorn/spec";
 import type { PythonWorker } from "./python/worker.ts";
 
@@ -8,12 +8,18 @@ import type { PythonWorker } from "./python/worker.ts";
 export interface Unit {
   readonly spec: Spec;
   readonly plans: readonly Plan[];
+  /** For a Python package. The operators that it names are further units. */
+  readonly gradient?: Gradient;
+  /** For one of those, the name of the operator whose gradient it serves. */
+  readonly derivedFrom?: string;
 }
 
 export interface PrintOptions {
   readonly target: Target;
   /** The name of a Python package to write, as the folder of that name, with what pip needs to install it. */
   readonly python?: string;
+  /** Asks a provider that would compile gradients at their first use to do so now. */
+  readonly prebuildGradients?: boolean;
 }
 
 /** File contents by relative path. */
@@ -47,7 +53,7 @@ export interface Loaded {
    */
   call(input: Arguments, options?: LaunchOptions): Promise<Record<string, Tensor>>;
   /** For a provider that runs in this process: a call with its arguments and outputs fixed, to be timed. */
-  prepare?(input: Arguments): () => void;
+  prepare?(input: Arguments, outputs?: LaunchOptions["outputs"]): () => void;
   /** For a provider that runs on a device: how Python calls it there, on tensors that stay there. */
   readonly onDevice?: OnDevice;
 }

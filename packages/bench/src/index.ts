@@ -9,6 +9,7 @@ export { comparisonSection, type Section } from "./report/sections.ts";
 export * from "./results.ts";
 export * from "./save.ts";
 export * from "./summary.ts";
+export { compileStep, operatorsOf, stepOf } from "./training/step.ts";
 export * from "./tune/tune.ts";
 export * from "./units.ts";
 export * from "./verify/index.ts";

@@ -4,6 +4,7 @@ import type { ProviderOptions, ScheduleOptions } from "@einkorn/runtime";
 import { ArgumentError, type DType, type Spec } from "@einkorn/spec";
 import { type Case, workloadsFor } from "./inputs/index.ts";
 import type { Device } from "./results.ts";
+import { stepOf } from "./training/step.ts";
 
 export interface WorkloadOptions {
   /**
@@ -12,6 +13,8 @@ export interface WorkloadOptions {
    */
   readonly workloads?: readonly string[];
   readonly dtype?: DType;
+  /** Takes each operator's forward and backward passes together. */
+  readonly backward?: boolean;
 }
 
 /** Plain data, since other processes are given it. */
@@ -46,7 +49,8 @@ export function pickJobs(specs: readonly Spec[], device: Device, options: Worklo
   if (dtype && !specs.some((spec) => Object.values(spec.typeVariables).flat().includes(dtype))) {
     throw new ArgumentError(`No type variable of these operators takes ${dtype}.`);
   }
-  const jobs = specs.map((spec) => ({ spec, workloads: workloadsFor(spec, device, dtype) }));
+  const subjects = options.backward ? specs.map(stepOf) : specs;
+  const jobs = subjects.map((spec) => ({ spec, workloads: workloadsFor(spec, device, dtype) }));
   if (picks.length === 0) return jobs;
   const unmatched = picks.find(
     (pick) => !jobs.some((job) => job.workloads.some((item, index) => matches(pick, job.spec.name, item, index))),

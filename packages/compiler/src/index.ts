@@ -1,4 +1,5 @@
 export * from "./cost.ts";
+export * from "./gradient/index.ts";
 export { type Compilation, type CompileOptions, compile, PASS_NAMES } from "./pipeline.ts";
 export * from "./plan/plan.ts";
 export * from "./plan/print.ts";

@@ -4,9 +4,11 @@ import { mkdtemp, readFile, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Unit } from "@einkorn/backends";
+import type { Plan } from "@einkorn/compiler";
 import { EinkornError, loadSpecs, type Spec } from "@einkorn/spec";
 import { derive, type ScheduleOptions } from "./derive.ts";
 import { attempt, listFiles, makeFolder, replaceFile, writeFiles } from "./files.ts";
+import { withGradient, withoutFailedGradients } from "./gradients.ts";
 import { printNodeModule } from "./node-module/print.ts";
 import { type ProviderOptions, resolveProvider, type SpecSource } from "./request.ts";
 
@@ -14,6 +16,10 @@ export interface BuildOptions extends ProviderOptions, ScheduleOptions {
   readonly out: string;
   /** The name of a Python package to write as `out/NAME`. */
   readonly python?: string;
+  /** False leaves gradients out of the Python package. */
+  readonly gradients?: boolean;
+  /** Compiles gradients now, where the package would do so at their first use. */
+  readonly prebuildGradients?: boolean;
   /** Told of each step as it starts. */
   readonly onProgress?: (step: string) => void;
 }
@@ -68,22 +74,49 @@ export async function build(sources: readonly SpecSource[], options: BuildOption
     attempt(`write to ${folder}`, "Name a folder that you can write.", action);
   await writing(() => makeFolder(folder));
 
-  const units: Unit[] = [];
-  for (const spec of specs) {
+  const plansOf = async (spec: Spec): Promise<Plan[]> => {
     onProgress?.(`Deriving ${spec.name}`);
     const derived = await Promise.all(
       spec.bindings().map((types) => derive(spec.bind(types), provider.name, target, options)),
     );
     if (derived.some(({ records }) => records > 0)) onProgress?.(`Using the tuning records of ${spec.name}`);
-    units.push({ spec, plans: derived.map(({ plan }) => plan) });
+    return derived.map(({ plan }) => plan);
+  };
+  const units: Unit[] = [];
+  for (const spec of specs) {
+    const unit = { spec, plans: await plansOf(spec) };
+    const trains = python !== undefined && options.gradients !== false;
+    units.push(
+      ...(trains
+        ? await withGradient(
+            unit,
+            plansOf,
+            specs.map(({ name }) => name),
+          )
+        : [unit]),
+    );
   }
-  const printed = provider.print(units, { target, python });
+  const printOptions = { target, python, prebuildGradients: options.prebuildGradients };
+  const make = async (draft: string, wanted: readonly Unit[]): Promise<void> => {
+    try {
+      await writeFiles(draft, provider.print(wanted, printOptions));
+      onProgress?.(`Building with ${provider.name} for ${target.name}`);
+      await provider.build(draft, wanted, printOptions);
+    } catch (error) {
+      if (!wanted.some(({ derivedFrom }) => derivedFrom)) throw error;
+      await rm(draft, { recursive: true });
+      return make(
+        draft,
+        withoutFailedGradients(wanted, (unit) => provider.print([unit], printOptions), error),
+      );
+    }
+    for (const { spec, gradient } of wanted)
+      if (gradient?.kind === "refused") onProgress?.(`${spec.name} has no gradient, since ${gradient.reason}`);
+  };
   return attempt(`build in ${tmpdir()}`, "Set TMPDIR to a folder that you can write.", async () => {
     const draft = await mkdtemp(join(tmpdir(), "einkorn-"));
     try {
-      await writeFiles(draft, printed);
-      onProgress?.(`Building with ${provider.name} for ${target.name}`);
-      await provider.build(draft, units, { target, python });
+      await make(draft, units);
       if (provider.loadBuilt) await writeFiles(draft, printNodeModule(specs, provider.name));
       const files = await listFiles(draft);
       for (const file of files) {

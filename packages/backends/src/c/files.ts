@@ -3,11 +3,11 @@
 import { posix } from "node:path";
 import type { Spec } from "@einkorn/spec";
 import type { Files, PrintOptions, Unit } from "../provider.ts";
-import { operatorModulePath, packageFiles, readAsset, renderTemplate } from "../python/package-files.ts";
-import { pythonFunction } from "../python/signature.ts";
+import { readAsset, renderTemplate } from "../python/package-files.ts";
 import { type Platform, platformOf } from "./instruction-sets.ts";
 import { type KernelLanguage, kernelsInC, type RoutineCall } from "./print-launch.ts";
 import { describeEntry, printOperator } from "./print-operator.ts";
+import { pythonFiles } from "./python-files.ts";
 import { STORED_AS } from "./spelling.ts";
 import { COMPILE_FLAGS, LIBRARY, linkFlags, PYTHON_SOURCE, RUNTIME, SOURCES, usesVectors } from "./tree.ts";
 
@@ -53,25 +53,6 @@ function runtimeFiles({ instructions, machine }: Platform, routines: readonly Ro
   ];
 }
 
-function pythonModule(spec: Spec, number: number): string {
-  const { header, tensors, params, names } = pythonFunction(spec, "_Tensor");
-  const call = names.fresh("_call");
-  const invocation = `${call}(${[number, ...[...tensors, ...params].map(({ identifier }) => identifier)].join(", ")})`;
-  const outputs = spec.tensors.filter(({ role }) => role === "output").length;
-  const body = outputs === 0 ? invocation : `return ${invocation}${outputs === 1 ? "[0]" : ""}`;
-  return renderTemplate("c/templates/operator.py.hbs", { call, header, body });
-}
-
-function pythonFiles(name: string, specs: readonly Spec[]): [string, string][] {
-  const files = packageFiles({ name, specs, dependencies: [] });
-  files.set("_runtime.py", readAsset("c/runtime/_runtime.py"));
-  for (const [number, spec] of specs.entries()) files.set(operatorModulePath(spec), pythonModule(spec, number));
-  return [
-    shipped(posix.basename(PYTHON_SOURCE)),
-    ...[...files].map(([path, text]): [string, string] => [`${name}/${path}`, text]),
-  ];
-}
-
 function makefile(paths: readonly string[], { instructions }: Platform): string {
   const sources = paths.filter((path) => path.endsWith(".c"));
   const objects = (vector: boolean): string[] =>
@@ -88,18 +69,27 @@ function makefile(paths: readonly string[], { instructions }: Platform): string 
 
 export function printFiles(units: readonly Unit[], options: PrintOptions): Files {
   const platform = platformOf(options.target);
-  return printHost(units, options, platform, kernelsInC(platform.machine));
+  const deferred = options.prebuildGradients ? [] : units.filter(({ derivedFrom }) => derivedFrom);
+  return printHost(
+    units.filter((unit) => !deferred.includes(unit)),
+    options,
+    platform,
+    kernelsInC(platform.machine),
+    deferred,
+  );
 }
 
-/** All that is in C or Python, whatever language the kernels are in. */
+/** All that is in C or Python, whatever language the kernels are in. The Python package compiles `deferred` itself. */
 export function printHost(
   units: readonly Unit[],
   { python }: PrintOptions,
   platform: Platform,
   language: KernelLanguage,
+  deferred: readonly Unit[] = [],
 ): Files {
   const specs = units.map(({ spec }) => spec);
   const operators = units.map((unit) => printOperator(unit, language));
+  const later = deferred.map((unit) => unit.plans.map((plan) => printOperator({ ...unit, plans: [plan] }, language)));
   const entries = { target: platform.instructions.name, operators: specs.map(describeEntry) };
   const files = new Map([
     ["einkorn_ops.h", renderTemplate("c/templates/einkorn_ops.h.hbs", entries)],
@@ -107,9 +97,12 @@ export function printHost(
     ...operators.map(({ source }, at): [string, string] => [operatorPath(specs[at]), source]),
     ...runtimeFiles(
       platform,
-      operators.flatMap(({ routines }) => routines),
+      [...operators, ...later.flat()].flatMap(({ routines }) => routines),
     ),
   ]);
   files.set("Makefile", makefile([...files.keys()], platform));
-  return new Map([...files, ...(python ? pythonFiles(python, specs) : [])]);
+  if (!python) return files;
+  const sources = deferred.map((unit, at) => ({ unit, sources: later[at].map(({ source }) => source) }));
+  for (const [path, text] of pythonFiles(python, units, sources, files, platform)) files.set(`${python}/${path}`, text);
+  return files.set(...shipped(posix.basename(PYTHON_SOURCE)));
 }

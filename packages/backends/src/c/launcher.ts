@@ -213,10 +213,10 @@ export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> 
       else await keeping(Object.values({ ...input.tensors, ...results }), frame.runInBackground());
       return results;
     },
-    prepare(input) {
+    prepare(input, outputs) {
       const frame = newFrame();
       // The frame holds only addresses, so the function must keep the tensors alive.
-      const held = { frame, tensors: [{ ...input.tensors }, describe(frame, input)] };
+      const held = { frame, tensors: [{ ...input.tensors }, describe(frame, input, outputs)] };
       return () => held.frame.invoke(library.run);
     },
   };

@@ -2,6 +2,7 @@
 
 import { execFile } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -11,6 +12,7 @@ import { kernelCacheFolder } from "../user-cache.ts";
 import type { Platform } from "./instruction-sets.ts";
 import {
   COMPILE_FLAGS,
+  DEFERRED,
   LIBRARY,
   linkFlags,
   PYTHON_SOURCE,
@@ -160,12 +162,22 @@ export async function buildFolder(
   checkArchitecture(compiler, platform);
   const { command, extraFlags } = compiler;
   const { sources, headers } = await survey(folder);
+  // Kernels that the package compiles later link to the runtime in its extension module.
+  const exported = python && existsSync(join(folder, python, DEFERRED)) ? ["-fvisibility=default"] : [];
   const threads = (await hasOpenMp(compiler)) ? ["-fopenmp"] : [];
   await inTemporaryFolder(async (objects) => {
     const objectOf = (source: string): string => join(objects, `${sources.indexOf(source)}.o`);
     const compileOne = async (source: string): Promise<void> => {
       const own = usesVectors(source) ? platform.instructions.flags : source === THREADS_SOURCE ? threads : [];
-      const words = [...command, ...COMPILE_FLAGS, ...own, ...extraFlags, "-c", source];
+      const words = [
+        ...command,
+        ...COMPILE_FLAGS,
+        ...own,
+        ...(dirname(source) === RUNTIME ? exported : []),
+        ...extraFlags,
+        "-c",
+        source,
+      ];
       const compile = (): Promise<void> => runCompiler([...words, "-o", objectOf(source)], folder);
       if (dirname(source) !== RUNTIME) return compile();
       const text = await readFile(join(folder, source), "utf8");

@@ -6,6 +6,9 @@ export const RUNTIME = `${SOURCES}/runtime`;
 export const PYTHON_SOURCE = `${RUNTIME}/ek_python.c`;
 export const THREADS_SOURCE = `${RUNTIME}/ek_threads.c`;
 
+/** In a Python package, the source that it compiles at first use. */
+export const DEFERRED = "gradients";
+
 const IS_MAC = process.platform === "darwin";
 export const LIBRARY = `libeinkorn_ops.${IS_MAC ? "dylib" : "so"}`;
 

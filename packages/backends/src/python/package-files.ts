@@ -3,7 +3,9 @@
 import { readFileSync } from "node:fs";
 import { EinkornError, installPath, type Spec } from "@einkorn/spec";
 import Handlebars from "handlebars";
+import type { Unit } from "../provider.ts";
 import { checkPackageName, publicName, pythonString } from "./names.ts";
+import { describeOperatorModule } from "./operator-module.ts";
 
 const templates = new Map<string, Handlebars.TemplateDelegate>();
 
@@ -20,23 +22,28 @@ export function renderTemplate(path: string, values: object): string {
 }
 
 /** Where an operator's module lies in its package. It cannot share its function's name, which it would hide. */
-export function operatorModulePath(spec: Spec): string {
+function operatorModulePath(spec: Spec): string {
   return `_op_${spec.name}.py`;
 }
 
 export interface PackageOptions {
   readonly name: string;
-  readonly specs: readonly Spec[];
+  readonly units: readonly Unit[];
+  /** Whether the kernels take only PyTorch's tensors. */
+  readonly needsTorch: boolean;
   /** Requirements, as pip reads them. */
   readonly dependencies: readonly string[];
 }
 
+const SHARED_MODULES = ["_autograd", "_dispatch", "_library", "_sharding", "_sizes"];
+
 /**
- * `__init__.py`, `py.typed` and `pyproject.toml`, by their paths in the package's folder. The first imports an
- * operator's module, at `operatorModulePath`, when its function is first asked for.
+ * All of a package but its kernels, by path in its folder. `__init__.py` imports an operator's module when its function
+ * is first asked for. That imports the provider's, which `kernelModuleName` names.
  */
-export function packageFiles({ name, specs, dependencies }: PackageOptions): Map<string, string> {
+export function packageFiles({ name, units, dependencies, needsTorch }: PackageOptions): Map<string, string> {
   checkPackageName(name);
+  const specs = units.flatMap(({ spec, derivedFrom }) => (derivedFrom ? [] : spec));
   const operators = specs.map((spec) => ({
     function: publicName(spec.name),
     module: operatorModulePath(spec).replace(/\.py$/, ""),
@@ -47,6 +54,14 @@ export function packageFiles({ name, specs, dependencies }: PackageOptions): Map
   return new Map([
     ["__init__.py", renderTemplate("python/templates/init.py.hbs", values)],
     ["py.typed", ""],
+    ...SHARED_MODULES.map((module) => [`${module}.py`, readAsset(`python/package/${module}.py`)] as const),
+    ...units.map(
+      (unit) =>
+        [
+          operatorModulePath(unit.spec),
+          renderTemplate("python/templates/operator.py.hbs", describeOperatorModule(unit, needsTorch)),
+        ] as const,
+    ),
     ["pyproject.toml", renderTemplate("python/templates/pyproject.toml.hbs", values)],
   ]);
 }

@@ -49,7 +49,7 @@ export function pythonFunction(spec: Spec, tensorType: string): PythonFunction {
   return { name, header: header.join("\n"), tensors: passed.map(argument), params: spec.params.map(argument), names };
 }
 
-function scalarType(spec: Spec, type: string): string {
+export function scalarType(spec: Spec, type: string): string {
   const dtypes: readonly DType[] = isDType(type) ? [type] : spec.typeVariables[type];
   const kinds = dtypes.map((dtype) => DTYPES[dtype].kind);
   return kinds.includes("float") ? "float" : kinds.every((kind) => kind === "bool") ? "bool" : "int";

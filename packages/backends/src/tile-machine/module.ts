@@ -5,7 +5,7 @@ import type { Spec } from "@einkorn/spec";
 import type { Unit } from "../provider.ts";
 import { docstringLines, PythonNames, pythonString, pythonTuple } from "../python/names.ts";
 import { renderTemplate } from "../python/package-files.ts";
-import { pythonFunction } from "../python/signature.ts";
+
 import type { Dialect } from "./dialect.ts";
 import { storesOnlyNarrowFloats } from "./facts.ts";
 import { type PrintedKernel, printKernel } from "./kernel.ts";
@@ -54,10 +54,6 @@ function declarations(spec: Spec, passedParams: readonly string[]): { tensors: s
   return { tensors: tensors.map((items) => items.join(", ")), params: params.map((items) => items.join(", ")) };
 }
 
-export function kernelModuleName(spec: Spec): string {
-  return `_kernels_${spec.name}`;
-}
-
 /** The parts of a module of kernels that differ between tile languages. */
 export interface Language {
   readonly title: string;
@@ -93,16 +89,5 @@ export function printKernelModule({ spec, plans }: Unit, target: Target, languag
     bindings,
     variables: pythonTuple(Object.keys(spec.typeVariables).map(pythonString)),
     ...declarations(spec, passedParams),
-  });
-}
-
-/** The function has a module to itself, where its name hides nothing that the kernels use. */
-export function printFunctionModule(spec: Spec): string {
-  const { name, header, tensors, params, names } = pythonFunction(spec, "torch.Tensor");
-  return renderTemplate("tile-machine/templates/function.py.hbs", {
-    kernels: kernelModuleName(spec),
-    run: names.fresh(`_run_${name}`),
-    header,
-    arguments: [tensors, params].map((list) => pythonTuple(list.map(({ identifier }) => identifier))).join(", "),
   });
 }

@@ -12,10 +12,11 @@ import {
   type Tensor,
 } from "@einkorn/spec";
 import type { Files, Loaded, PrintOptions, Provider, Unit } from "../provider.ts";
-import { operatorModulePath, packageFiles, readAsset } from "../python/package-files.ts";
+import { kernelModuleName } from "../python/operator-module.ts";
+import { packageFiles, readAsset } from "../python/package-files.ts";
 import { pythonParams } from "../python/wire.ts";
 import type { PythonWorker } from "../python/worker.ts";
-import { kernelModuleName, type Language, printFunctionModule, printKernelModule } from "./module.ts";
+import { type Language, printKernelModule } from "./module.ts";
 
 export const BRIDGE = installPath("packages/backends/src/tile-machine/bridge.py");
 
@@ -47,14 +48,18 @@ function print(machine: TileMachine, units: readonly Unit[], options: PrintOptio
   if (target.kind !== "gpu") {
     throw new EinkornError(`The provider ${machine.name} needs a GPU target, such as h100. ${target.name} is a CPU.`);
   }
-  const specs = units.map(({ spec }) => spec);
-  const files = packageFiles({ name: options.python ?? "einkorn_kernels", specs, dependencies: machine.requirements });
+
+  const files = packageFiles({
+    name: options.python ?? "einkorn_kernels",
+    units,
+    dependencies: machine.requirements,
+    needsTorch: true,
+  });
   for (const [folder, names] of [["tile-machine", SHARED_MODULES] as const, ...Object.entries(machine.modules)]) {
     for (const name of names) files.set(`${name}.py`, readAsset(`${folder}/package/${name}.py`));
   }
   for (const unit of units) {
     files.set(`${kernelModuleName(unit.spec)}.py`, printKernelModule(unit, target, machine.language));
-    files.set(operatorModulePath(unit.spec), printFunctionModule(unit.spec));
   }
   return new Map([...files].map(([path, text]) => [inPackage(path, options), text]));
 }

@@ -53,5 +53,7 @@ test("a float stays a float", () => {
 });
 
 test.each(["my-ops", "../ops", "class", ""])("%j is refused as the name of a package", (name) => {
-  expect(() => packageFiles({ name, specs: [spec], dependencies: [] })).toThrow("cannot name a Python package");
+  expect(() => packageFiles({ name, units: [], dependencies: [], needsTorch: false })).toThrow(
+    "cannot name a Python package",
+  );
 });

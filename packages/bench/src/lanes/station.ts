@@ -1,11 +1,12 @@
 /** The steps of a run, as one process carries them out. It holds each prepared workload until that is timed. */
 
-import { type Compiled, compile, resolveProvider } from "@einkorn/runtime";
+import { resolveProvider } from "@einkorn/runtime";
 import { messageOf } from "../measure/message.ts";
 import { type Prepared, prepareWorkload } from "../measure/workload.ts";
 import type { Job, RunOptions } from "../options.ts";
 import { Torch } from "../peers/torch.ts";
 import type { Device, OperatorResult, WorkloadResult } from "../results.ts";
+import { compileStep, type Kernels } from "../training/step.ts";
 import { describeVerification, verify } from "../verify/index.ts";
 
 export type Verified = Pick<OperatorResult, "generated" | "records" | "verification" | "failure">;
@@ -23,7 +24,7 @@ export interface Lane {
 }
 
 export class Station implements Lane {
-  private readonly kernels: readonly { ours: Compiled; unfused?: Compiled }[];
+  private readonly kernels: readonly { ours: Kernels; unfused?: Kernels }[];
   private readonly held = new Map<string, Prepared>();
   private effort: "emulated" | "quick" = "quick";
 
@@ -36,8 +37,8 @@ export class Station implements Lane {
   ) {
     this.kernels = jobs.map(({ spec }) => {
       const wantsUnfused = options.unfused !== false && !(options.torch && spec.reference);
-      const unfused = wantsUnfused ? compile(spec, { ...options, unfused: true }) : undefined;
-      return { ours: compile(spec, { ...options, unfused: false }), unfused };
+      const unfused = wantsUnfused ? compileStep(spec, { ...options, unfused: true }) : undefined;
+      return { ours: compileStep(spec, { ...options, unfused: false }), unfused };
     });
   }
 

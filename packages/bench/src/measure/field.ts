@@ -1,12 +1,13 @@
 /** The contenders on one workload's inputs: our kernels and their baselines, each prepared and checked. */
 
-import type { Compiled, Loaded } from "@einkorn/runtime";
+import type { Loaded } from "@einkorn/runtime";
 import type { Arguments, Operator, Spec } from "@einkorn/spec";
 import type { RunOptions } from "../options.ts";
 import { compileMode, isChosen, peerTitle } from "../peers/choice.ts";
 import { findOnnx, ONNX_PACKAGE, type OnnxPeer, onnxPeer } from "../peers/onnx.ts";
 import { type Agreement, type Held, type Peer, Torch } from "../peers/torch.ts";
 import type { Baseline, Device } from "../results.ts";
+import type { Kernels } from "../training/step.ts";
 import { disagreement, fresh } from "./agreement.ts";
 import { messageOf } from "./message.ts";
 import { type Contender, kernelContender } from "./timing.ts";
@@ -15,9 +16,9 @@ export interface Setting {
   readonly spec: Spec;
   readonly device: Device;
   readonly options: RunOptions;
-  readonly ours: Compiled;
+  readonly ours: Kernels;
   /** Left out where it is not wanted as a baseline. */
-  readonly unfused?: Compiled;
+  readonly unfused?: Kernels;
   /** For the peers of kernels that run in this process. */
   readonly torch: Torch;
   readonly onStep: (step: string) => void;
@@ -140,7 +141,7 @@ export class Field {
     }
   }
 
-  private async addUnfused(unfused: Compiled, ours: Loaded, input: Arguments): Promise<void> {
+  private async addUnfused(unfused: Kernels, ours: Loaded, input: Arguments): Promise<void> {
     const { operator, setting } = this;
     const entrant = { name: "unfused loops", kind: "unfused" } as const;
     setting.onStep("preparing the unfused loops");

@@ -35,6 +35,8 @@ class Problem:
     params: dict[str, Any]
     outputs: list[str]
     inouts: list[str]
+    autograd: dict[str, list[Any]] | None = None
+    """For a training step: the `seeds` of the operator's outputs, and the `inputs` whose gradients follow them."""
 
     @property
     def module(self) -> ModuleType:
@@ -65,4 +67,29 @@ class Problem:
         return functools.partial(function, **tensors, **self.params)
 
     def run(self, tensors: Tensors) -> Results:
-        return self.results(self.bind(self.module.reference, tensors)(), tensors)
+        make = self.with_gradients(functools.partial(self.bind, self.module.reference))
+        return self.results(make(tensors)(), tensors)
+
+    def with_gradients(self, make: Callable[[Tensors], Any]) -> Callable[[Tensors], Any]:
+        """`make` gives the forward call on some tensors. In a training step, autograd then goes back through it."""
+        if self.autograd is None:
+            return make
+        seeds, inputs = self.autograd["seeds"], self.autograd["inputs"]
+
+        def make_step(tensors: dict[str, Any]) -> Any:
+            leaves = {name: tensors[name].detach().requires_grad_() for name in inputs}
+            with torch.enable_grad():
+                forward = make({name: t for name, t in tensors.items() if name not in seeds} | leaves)
+
+            @torch.enable_grad()
+            def step() -> list[torch.Tensor]:
+                returned = forward()
+                outputs = [returned] if isinstance(returned, torch.Tensor) else list(returned)
+                pairs = [(t, tensors[seed]) for t, seed in zip(outputs, seeds, strict=True) if seed and t.requires_grad]
+                ends, weights = zip(*pairs, strict=True)
+                gradients = torch.autograd.grad(ends, [*leaves.values()], weights, materialize_grads=True)
+                return [*(t.detach() for t in outputs), *gradients]
+
+            return forward and step
+
+        return make_step

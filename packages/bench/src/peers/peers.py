@@ -65,7 +65,13 @@ def device_bytes() -> int:
 
 def run_reference(**arguments: Any) -> Results:
     problem = Problem(**arguments)
-    return problem.run(problem.fresh())
+    if problem.autograd is None:
+        return problem.run(problem.fresh())
+    # Gradients cancel, and PyTorch's in 16 bits keep too few digits for a check. Each has the type of its source.
+    results = problem.run(problem.widened())
+    sources = [*problem.autograd["seeds"], *problem.autograd["inputs"], *problem.inouts]
+    pairs = zip(results.items(), map(problem.tensors.get, sources), strict=True)
+    return {name: result if like is None else result.to(like.dtype) for (name, result), like in pairs}
 
 
 def hold(key: int, device: str, **arguments: Any) -> None:
@@ -146,7 +152,7 @@ def prepare_peer(key: int, name: str, mode: str, timeout: float) -> dict[str, An
     workload = workload_at(key)
     function = getattr(workload.problem.module, name, None)
     library = getattr(function, "library", None)
-    make = peer_maker(workload.problem, name, mode)
+    make = workload.problem.with_gradients(peer_maker(workload.problem, name, mode))
     try:
         with time_limit(timeout):
             agreement = workload.enter(name, make, getattr(function, "comparable", True))

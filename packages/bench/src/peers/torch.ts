@@ -14,6 +14,7 @@ import {
 import type { Contender } from "../measure/timing.ts";
 import { ROUND } from "../measure/timing.ts";
 import type { Device } from "../results.ts";
+import { autogradOf, isStep } from "../training/step.ts";
 
 // glibc keeps freed blocks. Without this, a peer that allocates its output would be timed on page faults.
 const ENVIRONMENT = { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 ** 40) };
@@ -48,6 +49,7 @@ function problemOf(spec: Spec, operator: Operator, { tensors, params }: Argument
     params: pythonParams(bindCall(spec, { tensors, params }).params),
     outputs: names("output"),
     inouts: names("inout"),
+    autograd: isStep(spec) ? autogradOf(spec) : null,
   };
 }
 

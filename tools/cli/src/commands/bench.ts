@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { benchmark, prepareFolder, type Results, saveReport, usualJobs } from "@einkorn/bench";
 import type { Command } from "commander";
 import { parseDType, refusedAsUsage, specsNamed } from "../arguments.ts";
+import { differentiable } from "../gradients.ts";
 import type { Outcome } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
 import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
@@ -18,6 +19,7 @@ interface BenchFlags extends ProviderFlags, ReportFlags {
   readonly unfused: boolean;
   readonly workload?: string[];
   readonly dtype?: string;
+  readonly backward?: boolean;
 }
 
 /** These say where results go, and change none. */
@@ -51,7 +53,8 @@ async function bench(names: string[], flags: BenchFlags, command: Command): Prom
     workloads: flags.workload,
     jobs: flags.jobs ?? usualJobs(),
   };
-  const specs = await specsNamed(names);
+  const named = await specsNamed(names);
+  const specs = flags.backward ? differentiable(named) : named;
   const earlier = await earlierRun(flags, providers.length);
   await prepareFolder(flags.out);
   const runs: Results[] = [];
@@ -82,6 +85,7 @@ export function declare(command: Command): void {
       "how many processes verify and compile side by side (default: by the machine)",
       countOf(256),
     )
+    .option("--backward", "time the forward and the backward pass together")
     .option("--no-verify", "check each workload at its full size only")
     .option("--workload <pick>", WORKLOAD, repeated)
     .option("--dtype <type>", DTYPE)

@@ -9,6 +9,8 @@ import { reporting, SPEC } from "../usage.ts";
 interface BuildFlags extends ProviderFlags {
   readonly out: string;
   readonly python?: string;
+  readonly gradients?: boolean;
+  readonly prebuildGradients?: boolean;
 }
 
 function build(names: string[], flags: BuildFlags): Promise<Outcome> {
@@ -26,5 +28,7 @@ export function declare(command: Command): void {
     .argument("<spec...>", SPEC)
     .requiredOption("-o, --out <dir>", "the folder to write")
     .option("--python <name>", "write the Python package <dir>/<name>")
+    .option("--no-gradients", "leave gradients out of the Python package")
+    .option("--prebuild-gradients", "compile the package's gradients now, rather than at first use (provider c)")
     .action(reporting(build));
 }

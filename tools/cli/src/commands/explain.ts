@@ -1,3 +1,4 @@
+import { requireGradient } from "@einkorn/compiler";
 import { compile } from "@einkorn/runtime";
 import type { Command } from "commander";
 import { choice, parseDType, specNamed } from "../arguments.ts";
@@ -8,6 +9,7 @@ import { DTYPE, reporting, SPEC } from "../usage.ts";
 interface ExplainFlags extends ProviderFlags {
   readonly stage?: string;
   readonly dtype?: string;
+  readonly gradient?: boolean;
 }
 
 const SOURCE_STAGE = "source";
@@ -18,13 +20,19 @@ function explain(name: string, flags: ExplainFlags): Promise<Outcome> {
     const dtype = parseDType(flags.dtype);
     const variables = Object.entries(spec.typeVariables).filter(([, allowed]) => dtype && allowed.includes(dtype));
     if (dtype && variables.length === 0) throw new UsageError(`No type variable of ${spec.name} takes ${dtype}.`);
-    const artifact = await compile(spec, flags).inspect(
-      dtype && Object.fromEntries(variables.map(([key]) => [key, dtype])),
-    );
+    const chosen = dtype && Object.fromEntries(variables.map(([key]) => [key, dtype]));
+    const gradient = flags.gradient ? requireGradient(spec) : undefined;
+    const subject = gradient?.backward ?? spec;
+    const artifact = await compile(subject, flags).inspect(chosen);
+    const equations = gradient && {
+      forward: gradient.forward?.sourceFor(chosen),
+      backward: gradient.backward.sourceFor(chosen),
+    };
+    const notes = [...(gradient?.notes ?? []), ...artifact.notes];
 
     const { types } = artifact.plan.operator;
     const stages = [...artifact.stages, SOURCE_STAGE];
-    const data = { operator: spec.name, provider: flags.provider, types, notes: artifact.notes, stages };
+    const data = { operator: spec.name, provider: flags.provider, types, notes, stages, gradient: equations };
     if (flags.stage !== undefined) {
       const stage = choice("stage", flags.stage, stages);
       const code = stage === SOURCE_STAGE ? artifact.source : artifact.printStage(stage);
@@ -32,9 +40,10 @@ function explain(name: string, flags: ExplainFlags): Promise<Outcome> {
     }
     const bound = Object.entries(types).map(([variable, type]) => `, ${variable} = ${type}`);
     const lines = [
-      `${spec.name} on ${flags.provider}${bound.join("")}`,
+      ...(equations ? [equations.backward] : []),
+      `${subject.name} on ${flags.provider}${bound.join("")}`,
       "",
-      ...artifact.notes.map((note) => `- ${note}`),
+      ...notes.map((note) => `- ${note}`),
       "",
       `--stage prints the program after: ${stages.join(", ")}.`,
     ];
@@ -47,5 +56,6 @@ export function declare(command: Command): void {
     .argument("<spec>", SPEC)
     .option("--stage <name>", "print the program after this pass, or the generated code for `source`")
     .option("--dtype <type>", DTYPE)
+    .option("--gradient", "print the equations of the operator's gradient, and explain its kernels")
     .action(reporting(explain));
 }

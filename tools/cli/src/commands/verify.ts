@@ -1,7 +1,17 @@
-import { describeVerification, type Runner, Torch, type Verification, verify as verifySpec } from "@einkorn/bench";
-import { compile, preload, REFERENCE_PROVIDER, requireHealthy, resolveProvider } from "@einkorn/runtime";
+import {
+  compileStep,
+  describeVerification,
+  operatorsOf,
+  type Runner,
+  stepOf,
+  Torch,
+  type Verification,
+  verify as verifySpec,
+} from "@einkorn/bench";
+import { preload, REFERENCE_PROVIDER, requireHealthy, resolveProvider } from "@einkorn/runtime";
 import type { Command } from "commander";
 import { specsNamed } from "../arguments.ts";
+import { differentiable } from "../gradients.ts";
 import type { Outcome } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
 import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
@@ -14,11 +24,13 @@ interface VerifyFlags extends ProviderFlags {
   readonly quick?: boolean;
   readonly seed?: number;
   readonly watch?: boolean;
+  readonly gradient?: boolean;
 }
 
 function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
   return withProvider(flags, "results", async () => {
-    const specs = await specsNamed(names);
+    const named = await specsNamed(names);
+    const specs = flags.gradient ? differentiable(named).map(stepOf) : named;
     const health =
       flags.provider === REFERENCE_PROVIDER ? undefined : await requireHealthy((await resolveProvider(flags)).provider);
     const emulated = health?.runs === "emulated";
@@ -27,10 +39,10 @@ function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
     const verifications: Verification[] = [];
     await withProgress(async (show) => {
       show(0, "Building");
-      await preload(specs, flags);
+      await preload(specs.flatMap(operatorsOf), flags);
       for (const spec of specs) {
         show(verifications.length / specs.length, `Verifying ${spec.name}`);
-        const compiled = compile(spec, flags);
+        const compiled = compileStep(spec, flags);
         const peer: Runner | undefined =
           torch && spec.reference ? (operator, input) => torch.reference(spec, operator, input) : undefined;
         const options = { torch: peer, seed: flags.seed, effort } as const;
@@ -54,6 +66,7 @@ export function declare(command: Command): void {
   providerOptions(command, "results")
     .argument("<spec...>", SPEC)
     .option("--torch", `also compare with the spec's PyTorch reference. ${RUNS_PYTHON}`)
+    .option("--gradient", "check the forward pass that saves, and the gradients that follow from it")
     .option("--quick", "try fewer cases")
     .option("--seed <number>", "draw other sizes and inputs", wholeNumber)
     .option("--watch", "verify again whenever a spec is saved")

@@ -1,5 +1,6 @@
 """What the extension module leaves to Python: finding PyTorch and NumPy, allocating, and wording errors."""
 
+import functools
 import importlib
 import importlib.util
 import numbers
@@ -20,7 +21,7 @@ class RunError(RuntimeError):
 
 
 # In the order of einkorn_dtype.
-_DTYPES = (
+DTYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
 )
@@ -38,7 +39,7 @@ def _torch_allocator(torch: Any) -> Callable[..., Tensor]:
 def _find_libraries() -> None:
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     if torch and _hooks[_TORCH] is None:
-        dtypes = tuple(getattr(torch, name, None) for name in _DTYPES)
+        dtypes = tuple(getattr(torch, name, None) for name in DTYPES)
         _hooks[_TORCH : _TORCH + 3] = torch.Tensor, dtypes, _torch_allocator(torch)
     if numpy:
         _hooks[_NUMPY] = numpy.ndarray
@@ -55,7 +56,7 @@ def _adopt(value: Any, name: str, attempt: int) -> None:
         raise ArgumentError(f"{name} must be a strided tensor of real numbers, not {value.dtype} with {value.layout}.")
     if not isinstance(value, _hooks[_NUMPY] or ()):
         raise ArgumentError(f"{name} must be a PyTorch tensor or a NumPy array, not {type(value).__name__}.")
-    if value.dtype.name not in _DTYPES or value.dtype.name in _TORCH_ONLY or not value.dtype.isnative:
+    if value.dtype.name not in DTYPES or value.dtype.name in _TORCH_ONLY or not value.dtype.isnative:
         raise ArgumentError(f"{name} has the NumPy type {value.dtype}, which is not supported. Convert it first.")
     if any(stride % value.itemsize for stride in value.strides):
         raise ArgumentError(f"{name} has strides that are not whole elements. Pass a copy of it.")
@@ -66,10 +67,10 @@ def _to_scalar(value: Any, name: str, dtype: int) -> int | float:
     """Called on a param that is neither a float nor an integer of 64 bits."""
     if getattr(value, "shape", None) == ():
         value = value.item()
-    if isinstance(value, numbers.Integral) and "float" not in _DTYPES[dtype]:
+    if isinstance(value, numbers.Integral) and "float" not in DTYPES[dtype]:
         whole = int(value)
-        if not -(2**63) <= whole < 2 ** (64 if _DTYPES[dtype] == "uint64" else 63):
-            raise ArgumentError(f"The param {name} has the type {_DTYPES[dtype]}, which cannot hold {whole}.")
+        if not -(2**63) <= whole < 2 ** (64 if DTYPES[dtype] == "uint64" else 63):
+            raise ArgumentError(f"The param {name} has the type {DTYPES[dtype]}, which cannot hold {whole}.")
         return whole - 2**64 if whole >= 2**63 else whole
     if isinstance(value, numbers.Real):
         return float(value)
@@ -78,7 +79,7 @@ def _to_scalar(value: Any, name: str, dtype: int) -> int | float:
 
 def _allocate(shape: tuple[int, ...], dtype: int) -> Tensor:
     """For calls with no PyTorch argument. A type that NumPy lacks comes back as a PyTorch tensor."""
-    name = _DTYPES[dtype]
+    name = DTYPES[dtype]
     if name not in _TORCH_ONLY and (_hooks[_NUMPY] or importlib.util.find_spec("numpy")):
         return (sys.modules.get("numpy") or importlib.import_module("numpy")).empty(shape, name)
     if not importlib.util.find_spec("torch"):
@@ -92,6 +93,14 @@ def _allocate(shape: tuple[int, ...], dtype: int) -> Tensor:
 _TORCH, _NUMPY = 4, 7
 _hooks: list[Any] = [ArgumentError, RunError, _adopt, _to_scalar, None, None, None, None, _allocate]
 
-_native = importlib.import_module("._native", __package__)
-_native.configure(_hooks)
-call: Callable[..., tuple[Tensor, ...]] = _native.call
+native = importlib.import_module("._native", __package__)
+native.configure(_hooks)
+
+
+def at_address(address: int) -> Callable[..., Any]:
+    """The `run` of the einkorn_operator that lies there."""
+    return functools.partial(native.call, address)
+
+
+def prebuilt(number: int) -> Callable[..., Any]:
+    return at_address(native.address(number))

@@ -167,19 +167,28 @@ static PyObject *raise_error(einkorn_status status, const einkorn_error *error) 
     return PyErr_Format(hook(status == EINKORN_BAD_ARGUMENT ? ARGUMENT_ERROR : RUN_ERROR), "%s", error->message);
 }
 
-/* call(the operator's number, *tensors, *params) gives the outputs as a tuple. */
+/* One output as it is, several as a tuple, and none as None. It consumes the reference. */
+static PyObject *result_of(PyObject *outputs) {
+    const ptrdiff_t count = PyTuple_Size(outputs);
+    PyObject *const result = count > 1 ? outputs : count == 1 ? PyTuple_GetItem(outputs, 0) : &_Py_NoneStruct;
+    Py_IncRef(result);
+    Py_DecRef(outputs);
+    return result;
+}
+
+/* call(the operator's address, a tuple of tensors, a tuple of params) */
 static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_count) {
     (void)module, (void)given_count;
-    const einkorn_operator *const op = ek_operators[PyLong_AsLongLong(*given++)];
+    const einkorn_operator *const op = PyLong_AsVoidPtr(given[0]);
     einkorn_tensor tensors[op->tensor_count];
     einkorn_scalar params[op->param_count + 1];
     einkorn_error error;
     bool for_torch = false;
     for (int at = 0; at < op->argument_count; at++) {
-        if (!read_tensor(*given++, &op->tensors[at], &tensors[at], &for_torch)) return NULL;
+        if (!read_tensor(PyTuple_GetItem(given[1], at), &op->tensors[at], &tensors[at], &for_torch)) return NULL;
     }
     for (int at = 0; at < op->param_count; at++) {
-        if (!read_param(*given++, &op->params[at], op->variants->dtypes[op->tensor_count + at], &params[at])) return NULL;
+        if (!read_param(PyTuple_GetItem(given[2], at), &op->params[at], op->variants->dtypes[op->tensor_count + at], &params[at])) return NULL;
     }
     einkorn_status status = einkorn_shapes(op, tensors, params, &error);
     if (status != EINKORN_OK) return raise_error(status, &error);
@@ -193,9 +202,15 @@ static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_
     void *const thread = PyEval_SaveThread();
     status = einkorn_run(op, tensors, params, &error);
     PyEval_RestoreThread(thread);
-    if (status == EINKORN_OK) return outputs;
+    if (status == EINKORN_OK) return result_of(outputs);
     Py_DecRef(outputs);
     return raise_error(status, &error);
+}
+
+/* address(the number of one of the library's operators) */
+static PyObject *address(PyObject *module, PyObject *const *given, ptrdiff_t given_count) {
+    (void)module, (void)given_count;
+    return PyLong_FromLongLong((intptr_t)ek_operators[PyLong_AsLongLong(given[0])]);
 }
 
 static PyObject *configure(PyObject *module, PyObject *const *given, ptrdiff_t given_count) {
@@ -206,7 +221,8 @@ static PyObject *configure(PyObject *module, PyObject *const *given, ptrdiff_t g
 }
 
 EINKORN_API PyObject *PyInit__native(void) {
-    static PyMethodDef methods[] = {{"call", call, METH_FASTCALL, NULL}, {"configure", configure, METH_FASTCALL, NULL}, {0}};
+    static PyMethodDef methods[] = {
+        {"call", call, METH_FASTCALL, NULL}, {"address", address, METH_FASTCALL, NULL}, {"configure", configure, METH_FASTCALL, NULL}, {0}};
     static PyModuleDef definition = {.head = {1, NULL}, .name = "_native", .size = -1, .methods = methods};
     is_cpu = PyUnicode_InternFromString("is_cpu");
     dtype_name = PyUnicode_InternFromString("dtype");
