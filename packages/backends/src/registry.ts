@@ -6,6 +6,7 @@ import type { Provider } from "./provider.ts";
 const IMPORTS = new Map<string, () => Promise<Provider>>([
   ["c", async () => (await import("./c/index.ts")).cProvider],
   ["triton", async () => (await import("./triton/index.ts")).tritonProvider],
+  ["bangc", async () => (await import("./bangc/index.ts")).bangcProvider],
   ["mojo", async () => (await import("./mojo/index.ts")).mojoProvider],
   ["cutile", async () => (await import("./cutile/index.ts")).cutileProvider],
 ]);

@@ -32,6 +32,7 @@ import { Determinism } from "./schedule/deterministic.ts";
 import { scheduleEquations } from "./schedule/equations.ts";
 import { gpuBlocks } from "./schedule/gpu-blocks.ts";
 import type { BlockPolicy } from "./schedule/policy.ts";
+import { scratchpadBlocks } from "./schedule/scratchpad-blocks.ts";
 import type { Target } from "./target/target.ts";
 import { Knobs } from "./tuning/knobs.ts";
 import type { Tuning } from "./tuning/settings.ts";
@@ -135,8 +136,8 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
     const context: PassContext = { target, deterministic: options.deterministic, note: (text) => void notes.add(text) };
     const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
     const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
-    if (target.kind === "scratchpad") throw new EinkornError(`No provider writes kernels for ${target.name}.`);
-    const usual = target.kind === "gpu" ? gpuBlocks(target) : cpuBlocks(target);
+    const usual =
+      target.kind === "gpu" ? gpuBlocks(target) : target.kind === "cpu" ? cpuBlocks(target) : scratchpadBlocks(target);
     const knobs = options.tuning && new Knobs(options.tuning, signature, host, target);
     const untuned = options.policy?.(usual) ?? usual;
     const chosen = knobs?.policy(untuned) ?? untuned;

@@ -38,8 +38,8 @@ export interface PrintedLaunch {
 }
 
 export interface KernelLanguage {
-  /** Whether kernels see a device's memory. The plan then runs under the functions of `ek_device.h`. */
-  readonly onDevice?: boolean;
+  /** Where kernels see a device's memory: the header with the functions `ek_device_…` that the plan runs under. */
+  readonly deviceHeader?: string;
   launch(kernel: Kernel, site: LaunchSite): PrintedLaunch;
 }
 

@@ -47,7 +47,7 @@ export function printOperator(
   const source = renderTemplate("c/templates/operator.c.hbs", {
     name: spec.name,
     documentation: documentation(spec),
-    onDevice: language.onDevice ?? false,
+    deviceHeader: language.deviceHeader ?? "",
     argumentCount: plans[0].arguments.length,
     tensors,
     params: spec.params.map(({ name, optional }) => ({ name: cString(name), optional })),

@@ -70,7 +70,7 @@ class PlanPrinter {
     private readonly language: KernelLanguage,
   ) {
     this.isDense = denseBuffers(plan);
-    this.runtime = language.onDevice ? "ek_device" : "ek";
+    this.runtime = language.deviceHeader ? "ek_device" : "ek";
   }
 
   print(): PrintedPlan {
@@ -91,7 +91,7 @@ class PlanPrinter {
     ];
     const define = (stem: string, lines: string[]): string[] =>
       braces(`static void ek_${stem}_${this.suffix}(ek_call *call)`, lines);
-    const functions = this.language.onDevice
+    const functions = this.language.deviceHeader
       ? [...define("steps", body), ...define("plan", [`ek_device_run(call, ek_steps_${this.suffix});`])]
       : define("plan", body);
     return { code: [...this.kernels, ...functions].join("\n"), routines: this.routines };

@@ -100,11 +100,12 @@ function totalledRow(tasks: readonly Task[]): Axis | undefined {
   return all.find(awaited)?.order.at(-1);
 }
 
-function declareParameters(
+/** With `passesExtents`, a buffer's shape is never taken from the kernel's sizes. */
+export function declareParameters(
   kernel: Kernel,
   frame: Frame,
   names: Names,
-  options: LowerOptions,
+  options: Pick<LowerOptions, "isDense"> & { readonly passesExtents?: boolean },
 ): LoweredKernel["parameters"] {
   const parameters: { name: Name; argument: Argument }[] = [];
   const declare = (hint: string, type: Type, argument: Argument): Name => {
@@ -118,8 +119,8 @@ function declareParameters(
   for (const buffer of kernel.buffers) {
     const pointer = declare(buffer.name, `*${buffer.dtype}`, { kind: "pointer", buffer });
     const shape = buffer.shape.map((size, axis): Expression => {
-      const known = size.kind === "symbol" ? frame.symbols.get(size.name) : undefined;
-      if (size.kind === "literal") return integer(BigInt(size.value));
+      const known = size.kind === "symbol" && !options.passesExtents ? frame.symbols.get(size.name) : undefined;
+      if (size.kind === "literal" && !options.passesExtents) return integer(BigInt(size.value));
       return known ?? declare(`${buffer.name}_extent${axis}`, "i64", { kind: "extent", buffer, axis });
     });
     const strides = buffer.shape.map((_, axis) =>

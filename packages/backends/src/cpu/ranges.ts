@@ -21,10 +21,12 @@ export class Ranges {
 
   /** The ranges hold where the kernel's indices are narrow. */
   constructor(body: readonly Statement[]) {
-    for (const statement of allStatements(body)) {
-      if (statement.kind !== "let" || statement.target.mutable) continue;
-      this.variables.set(statement.target, this.of(statement.value));
-    }
+    for (const statement of allStatements(body)) this.learn(statement);
+  }
+
+  learn(statement: Statement): void {
+    if (statement.kind !== "let" || statement.target.mutable) return;
+    this.variables.set(statement.target, this.of(statement.value));
   }
 
   fits(value: Value): boolean {

@@ -87,6 +87,8 @@ bool ek_stop(ek_call *call, einkorn_status status, const char *message);
 bool ek_output(ek_call *call, int tensor, const int64_t *shape);
 /* Ends the checks, and makes the copies. It is false, with no error, when only shapes are asked for. */
 bool ek_begin(ek_call *call);
+/* The bytes of a dense tensor, or -1 if they overflow. */
+int64_t ek_bytes_of(int64_t element_bytes, int rank, const int64_t *shape);
 /* Memory for the rest of the call. */
 bool ek_allocate(ek_call *call, void **memory, int64_t element_bytes, int rank, const int64_t *shape);
 void ek_release(ek_call *call);

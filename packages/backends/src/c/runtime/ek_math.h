@@ -211,6 +211,14 @@ EK_INLINE vf32 ek_sine(vf32 x, int quarters) {
 EK_CIRCULAR(sin, 0)
 EK_CIRCULAR(cos, 1)
 
+/* Plain lgamma writes a global, which threads would share. */
+extern double lgamma_r(double, int *);
+EK_INLINE double ek_lgamma_f64(double x) {
+    int sign;
+    return lgamma_r(x, &sign);
+}
+EK_INLINE float ek_lgamma_f32(float x) { return (float)ek_lgamma_f64(x); }
+
 /* A scalar gets the very result that a lane does. Doubles go to the C library. */
 #define EK_IN_DOUBLES(name) EK_LANEWISE_1(ek_##name##_vf64, vf64, double, vf64, ek_##name##_f64)
 #define EK_SCALAR_FORM(name) \

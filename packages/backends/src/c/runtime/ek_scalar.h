@@ -1,7 +1,8 @@
-/* The scalar operations that C has no operator for. Signed integers wrap: compile with -fno-strict-overflow. */
+/*
+ * The scalar operations that C has no operator for. Signed integers wrap: compile with -fno-strict-overflow.
+ * The includer defines EK_INLINE and EK_SELDOM.
+ */
 #pragma once
-
-#include "ek_lanes.h"
 
 EK_INLINE int64_t ek_min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 EK_INLINE int64_t ek_max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
@@ -38,13 +39,6 @@ EK_INLINE int64_t ek_quotient_run_i64(int64_t a, int64_t b) { return a < 0 || b 
 EK_FLOAT_SCALARS(f32, float, f)
 EK_FLOAT_SCALARS(f64, double, )
 
-/* Plain lgamma writes a global, which threads would share. */
-extern double lgamma_r(double, int *);
-EK_INLINE double ek_lgamma_f64(double x) {
-    int sign;
-    return lgamma_r(x, &sign);
-}
-EK_INLINE float ek_lgamma_f32(float x) { return (float)ek_lgamma_f64(x); }
 EK_INLINE double ek_sigmoid_f64(double x) { return 1 / (1 + __builtin_exp(-x)); }
 
 /* Philox4x32-10. */

@@ -70,13 +70,18 @@ static bool out_of_memory(ek_call *call) {
     return ek_stop(call, EINKORN_NO_MEMORY, "The call's scratch does not fit in memory. Use smaller sizes.");
 }
 
-bool ek_allocate(ek_call *call, void **memory, int64_t bytes, int rank, const int64_t *shape) {
+int64_t ek_bytes_of(int64_t bytes, int rank, const int64_t *shape) {
     bool overflows = false;
     for (int axis = 0; axis < rank; axis++) {
         if (shape[axis] <= 0) bytes = overflows = 0;
         overflows |= __builtin_mul_overflow(bytes, shape[axis], &bytes);
     }
-    *memory = overflows ? NULL : take_block(++call->blocks, bytes);
+    return overflows ? -1 : bytes;
+}
+
+bool ek_allocate(ek_call *call, void **memory, int64_t element_bytes, int rank, const int64_t *shape) {
+    const int64_t bytes = ek_bytes_of(element_bytes, rank, shape);
+    *memory = bytes < 0 ? NULL : take_block(++call->blocks, bytes);
     return *memory || out_of_memory(call);
 }
 

@@ -1,0 +1,2 @@
+export * from "./instructions.ts";
+export * from "./lower.ts";
