@@ -39,7 +39,7 @@ export function hostPlatform(target: Target): Platform {
 }
 
 export function printFiles(units: readonly Unit[], options: PrintOptions): Files {
-  const { machine } = platformOf(options.target);
+  const machine = { ...platformOf(options.target).machine, words: undefined, gathersRows: false };
   const kernels = new Map(units.map(({ spec }) => [spec.name, [] as string[]]));
   const language: KernelLanguage = {
     launch(kernel, site) {
