@@ -15,6 +15,11 @@ test.for(["a stencil", "a rotation", "a norm"])("a chain that is stored on the w
   await verifyInterpreted(parseSpec(chain(link, 20)), "avx2", {});
 });
 
+test("a recurrence of 300 members is right", async () => {
+  const cycle = chain("a map", 300).replace("v0[m, n] = x[m, n]", "v0[m, n] = v300[m, n - 1] if n > 0 else 0");
+  await verifyInterpreted(parseSpec(cycle), "h100", {});
+});
+
 test("a spec with as many statements as the limit allows compiles", () => {
   expect(kernelsOf(planOf("a map that reads twice", LIMITS.statements - 2).plan).length).toBeLessThan(100);
 });

@@ -2,9 +2,9 @@
 
 import type { Definition, Recurrence } from "@einkorn/spec";
 import { add, max, min, mul, sub } from "../expr/arithmetic.ts";
-import { extentOf, hostRangeOf, type Range, solve } from "../expr/bounds.ts";
+import { boundOf, extentOf, hostRangeOf, type Range, solve } from "../expr/bounds.ts";
 import { le, not } from "../expr/logic.ts";
-import { type Expr, type Index, indexOver, int, isOp, nodesOf } from "../expr/node.ts";
+import { type Expr, type Index, indexOver, int, isHost, isOp, nodesOf } from "../expr/node.ts";
 import { opaque, probe, validRanges, withoutFar } from "./definitions.ts";
 import { NO_FAULTS, type Result } from "./faults.ts";
 import { refusal } from "./refusal.ts";
@@ -24,6 +24,13 @@ function edgesOf(index: Index, roots: readonly Expr[]): Expr[] {
       hi === index.hi ? [] : (withoutFar(hi, index.hi) ?? hi),
     ].flat();
   });
+}
+
+/** For a subscript that the host can bound on one side alone, the values between 0 and that bound. */
+export function knownPart(subscript: Expr): Range | undefined {
+  const varies = (part: Expr): boolean => !isHost(part);
+  const end = boundOf(subscript, "most", varies) ?? boundOf(subscript, "least", varies);
+  return end && { lo: min(end, int(0)), hi: add(max(end, int(0)), int(1)) };
 }
 
 export type Read = (name: string, subscripts: readonly Expr[]) => Result;

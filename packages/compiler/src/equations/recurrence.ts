@@ -7,18 +7,19 @@
  * Only the members that the cycle needs are stored. The rest are inlined into them.
  */
 
-import { type Definition, forEachTerm, type Recurrence, type Term } from "@einkorn/spec";
+import type { Definition, Recurrence } from "@einkorn/spec";
 import { add, max, min, sub } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf, type Range } from "../expr/bounds.ts";
 import { load } from "../expr/convert.ts";
-import { and, not } from "../expr/logic.ts";
+import { and, not, select } from "../expr/logic.ts";
 import { bool, type Expr, type Index, indexOver, int, labelled, newTensor, type Tensor } from "../expr/node.ts";
 import { provesAtMost } from "../expr/prove.ts";
 import { isProbe } from "./definitions.ts";
 import { type Assign, definition, domainOf, type Equation } from "./equation.ts";
-import { faultIf, joinFaults, outsideShape, type Result } from "./faults.ts";
+import { faultIf, faultsWhere, joinFaults, outsideShape, type Result } from "./faults.ts";
 import { restartable } from "./nesting.ts";
-import { Boxes, type Member, type Read } from "./recurrence-box.ts";
+import { Boxes, knownPart, type Member, type Read } from "./recurrence-box.ts";
+import { keptMembers } from "./recurrence-members.ts";
 
 /** How far before its first step a recurrence is tried to keep base cases. */
 const GROWTHS = [0, 1, 2, 3];
@@ -53,13 +54,8 @@ interface Built {
   readonly probed: boolean;
 }
 
-function partsOf(term: Term): Term[] {
-  const parts: Term[] = [];
-  forEachTerm(term, (part) => parts.push(part));
-  return parts;
-}
-
-const namesRead = (term: Term): string[] => partsOf(term).flatMap((part) => (part.kind === "read" ? part.name : []));
+const placeIn = (box: readonly Range[], subscripts: readonly Expr[]): Expr[] =>
+  subscripts.map((subscript, axis) => sub(subscript, box[axis].lo));
 
 export class RecurrenceReader {
   private readonly kept: Recurrence["members"];
@@ -72,16 +68,7 @@ export class RecurrenceReader {
     private readonly recurrence: Recurrence,
     private readonly context: RecurrenceContext,
   ) {
-    const reads = new Map(recurrence.members.map(({ name }) => [name, new Set(namesRead(this.statement(name).value))]));
-    this.kept = recurrence.members.filter(({ name, steps }) => {
-      const own = reads.get(name) as Set<string>;
-      // Inlined into an inner loop that it stands outside, a reduction would be repeated at each turn.
-      const reduces = partsOf(this.statement(name).value).some((part) => part.kind === "reduce");
-      if (own.has(name) || context.shapeOf(name) || (reduces && steps.length < recurrence.directions.length))
-        return true;
-      for (const other of reads.values()) if (other.delete(name)) for (const each of own) other.add(each);
-      return false;
-    });
+    this.kept = keptMembers(recurrence, context);
     this.members = this.kept.map(({ name, steps }) => ({
       statement: this.statement(name),
       steps,
@@ -116,7 +103,7 @@ export class RecurrenceReader {
   private readerOf(layout: Layout): (name: string, subscripts: readonly Expr[]) => Result {
     return this.reader((name, subscripts) => {
       const { box, tensor, failures } = layout.get(name) as Stored;
-      const at = subscripts.map((subscript, axis) => sub(subscript, box[axis].lo));
+      const at = placeIn(box, subscripts);
       const inherited = [...failures].map(([message, failed]) => faultIf(load(failed, at), message));
       return {
         value: load(tensor, at),
@@ -127,7 +114,7 @@ export class RecurrenceReader {
 
   /** A member's value, unrounded. */
   readonly read = this.reader((name, subscripts) => {
-    const used = subscripts.map(hostRangeOf);
+    const used = subscripts.map((subscript) => hostRangeOf(subscript) ?? knownPart(subscript));
     const holds = (range: Range, axis: number): boolean =>
       used[axis] !== undefined && provesAtMost(range.lo, used[axis].lo) && provesAtMost(used[axis].hi, range.hi);
     const key = `${name} ${used.map((range) => [range?.lo.id, range?.hi.id])}`;
@@ -135,7 +122,17 @@ export class RecurrenceReader {
       Boolean(this.context.shapeOf(name) || (!probed && layout.get(name)?.box.every(holds)));
     if (!this.chosen.has(key))
       restartable(() => this.chosen.set(key, this.built.find(serves) ?? this.build(name, used, isProbe(subscripts))));
-    return (this.chosen.get(key) as Built).read(name, subscripts);
+    const { layout, read } = this.chosen.get(key) as Built;
+    const stored = read(name, subscripts);
+    if (this.context.shapeOf(name) || subscripts.every(hostRangeOf)) return stored;
+    // Data may point outside the box, at a base case that needs no memory.
+    const { box, tensor } = layout.get(name) as Stored;
+    const outside = outsideShape(tensor.shape, placeIn(box, subscripts));
+    const stepped = this.context.compute(name, subscripts, read);
+    return {
+      value: select(outside, stepped.value, stored.value),
+      faults: joinFaults(faultsWhere(outside, stepped.faults), faultsWhere(not(outside), stored.faults)),
+    };
   });
 
   tensorOf(name: string): Tensor {
@@ -191,7 +188,7 @@ export class RecurrenceReader {
         times[step.loop] = index;
         return add(index, sub(spans[step.loop].lo, int(step.offset)));
       });
-      const at = subscripts.map((subscript, axis) => sub(subscript, box[axis].lo));
+      const at = placeIn(box, subscripts);
       const result = this.context.compute(name, subscripts, read);
       return {
         name,
