@@ -8,7 +8,7 @@ import { join } from "node:path";
 
 const CLI = "node dist/cli.js";
 const SOURCES = [
-  "{workspaceRoot}/targets/*",
+  "{workspaceRoot}/{targets,views}/*",
   "{workspaceRoot}/packages/*/{src,scripts,schema}/**/*",
   "{workspaceRoot}/tools/{cli,mcp,repo}/src/**/*",
   "{workspaceRoot}/package-lock.json",

@@ -20,6 +20,7 @@ import { runningReductions } from "./passes/running-reductions.ts";
 import { scatterByKey } from "./passes/scatter-by-key.ts";
 import { shareReductions } from "./passes/share-reductions.ts";
 import { splitDomains, splitReductions } from "./passes/split-indices.ts";
+import { splitLists } from "./passes/split-lists.ts";
 import { stepsOutermost } from "./passes/steps-outermost.ts";
 import { storeOrders } from "./passes/store-orders.ts";
 import { Host } from "./plan/host.ts";
@@ -156,12 +157,13 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
       });
     const [, steps] = host.capture(() => {
       const inlined = dropUnused(derived.stages.get("inline") ?? []);
-      const merged = options.unfused || options.passes ? undefined : mergeAxes(inlined, host, context);
+      const hasLists = signature.arguments.some(({ table }) => table);
+      const merged = options.unfused || options.passes || hasLists ? undefined : mergeAxes(inlined, host, context);
       const flat = (): void => {
         merged?.place();
         schedule(runPasses(merged?.equations ?? [], context, options).equations);
       };
-      host.branch(merged?.possible ?? bool(false), flat, () => schedule(equations));
+      host.branch(merged?.possible ?? bool(false), flat, () => schedule(splitLists(equations, host, context)));
     });
 
     const plan: Plan = {

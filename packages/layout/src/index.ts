@@ -1,2 +1,17 @@
+export { printAffine } from "./affine/lower.ts";
+export { isAffine, parseAffine } from "./affine/raise.ts";
+export { crd2idx, type Layout, printLayout } from "./algebra/layout.ts";
+export { evaluateLayout } from "./algebra/parse.ts";
+export * from "./algebra/storage.ts";
+export { drawLayout } from "./algebra/svg.ts";
+export { fieldsOf, offsetAt, type Swizzle, type Swizzled } from "./algebra/swizzle.ts";
+export { asAnyLayout, asSize, printValue, type Value } from "./algebra/value.ts";
+export * from "./dtl/analyse.ts";
+export { countOf, forEachOffset, indexOffsets, offsetsOf, shapeOf } from "./dtl/offsets.ts";
+export { parseDtl } from "./dtl/parse.ts";
+export { printDtl } from "./dtl/print.ts";
+export { printViewSpec } from "./dtl/spec.ts";
+export { bindParams, type View } from "./dtl/view.ts";
 export * from "./dtu/machine.ts";
 export * from "./scanner.ts";
+export { type Atom, atomOf, named, namesIn, printSize, type Size, same, termsOf } from "./size.ts";

@@ -30,6 +30,7 @@ export function placed<T>(at: Span, work: () => T): T {
 export const MOST_NESTING = 64;
 export const NAME = /[A-Za-z_]\w*/y;
 
+/** White space, and comments as C writes them. */
 const SPACE = /\s+|\/\/.*|\/\*[\s\S]*?\*\//y;
 
 export class Scanner {
@@ -38,14 +39,17 @@ export class Scanner {
   end = 0;
   private depth = 0;
 
-  constructor(readonly text: string) {
+  constructor(
+    readonly text: string,
+    private readonly space = SPACE,
+  ) {
     this.advance(0);
   }
 
   advance(length: number): void {
     this.end = this.start + length;
     this.start = this.end;
-    for (let space = this.peek(SPACE); space; space = this.peek(SPACE)) this.start += space.length;
+    for (let space = this.peek(this.space); space; space = this.peek(this.space)) this.start += space.length;
   }
 
   get done(): boolean {

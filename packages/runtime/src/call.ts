@@ -13,7 +13,10 @@ import {
   type Tensor,
 } from "@einkorn/spec";
 
-export interface CallArguments extends Pick<Arguments, "tensors">, Partial<Pick<Arguments, "params">>, LaunchOptions {}
+export interface CallArguments
+  extends Pick<Arguments, "tensors">,
+    Partial<Pick<Arguments, "params" | "lists">>,
+    LaunchOptions {}
 
 /** Gives the outputs and the inouts by name, the latter updated in place. */
 export type Call = (input: CallArguments) => Promise<Record<string, Tensor>>;
@@ -39,15 +42,16 @@ export function callerOf(spec: Spec, load: (operator: Operator) => Promise<Loade
   const checked = new Map<string, Loaded>();
 
   const checkAndCall: Call = async (input) => {
-    if (!input?.tensors) throw new ArgumentError("A call takes `{ tensors, params }`, each an object by name.");
-    const { tensors, params = {}, background } = input;
-    const bound = bindCall(spec, { tensors, params });
+    if (!input?.tensors && !input?.lists)
+      throw new ArgumentError("A call takes `{ tensors, params }`, each an object by name.");
+    const { tensors = {}, lists, params = {}, background } = input;
+    const bound = bindCall(spec, { tensors, lists, params });
     const supplied = where(input.outputs ?? {}, (output) => output !== undefined);
     checkOutputs(bound, tensors, supplied);
     const loaded = await load(bound.operator);
-    if (loaded.prepare) checked.set(signatureOf(tensors, params), loaded);
+    if (loaded.prepare && !lists) checked.set(signatureOf(tensors, params), loaded);
     const results = await loaded.call(
-      { tensors, params: where(bound.params, (_value, name) => params[name] !== undefined) },
+      { tensors, lists, params: where(bound.params, (_value, name) => params[name] !== undefined) },
       { outputs: where(supplied, isRowMajor), background },
     );
     for (const [name, output] of Object.entries(supplied)) {
@@ -58,7 +62,7 @@ export function callerOf(spec: Spec, load: (operator: Operator) => Promise<Loade
 
   return (input) => {
     const { tensors, params = {} } = input ?? {};
-    const known = tensors && checked.get(signatureOf(tensors, params));
+    const known = tensors && !input.lists && checked.get(signatureOf(tensors, params));
     if (!known) return checkAndCall(input);
     // A refused call has changed nothing, and is made again for the message that every provider gives.
     return known.call({ tensors, params }, input).catch((error) => {

@@ -15,6 +15,7 @@ export { Source } from "./file/source.ts";
 export { parseYaml, spanOf } from "./file/yaml.ts";
 export { components } from "./graph.ts";
 export * from "./install-path.ts";
+export * from "./layouts/views.ts";
 export { LIMITS } from "./limits.ts";
 export * from "./load.ts";
 export * from "./operator.ts";

@@ -7,6 +7,7 @@ import { type Diagnostic, SpecError } from "./diagnostic.ts";
 import { SpecDocument } from "./file/document.ts";
 import { builtInSpecs, describeOversize, findSpecs, neighbouringSpecs, readSpecText } from "./file/find.ts";
 import { Source } from "./file/source.ts";
+import { isViewFile, parseViewFile, viewSpecText, viewsIn } from "./layouts/views.ts";
 import { LIMITS } from "./limits.ts";
 import type { Operator } from "./operator.ts";
 import type { Spec } from "./spec.ts";
@@ -31,6 +32,12 @@ function extentOf(operator: Operator): { depth: number; statements: number } {
   };
   extents.set(operator, extent);
   return extent;
+}
+
+/** A view is read as the operator that gathers it. */
+function operatorText(file: string): string {
+  const text = readSpecText(file);
+  return isViewFile(file) ? viewSpecText(parseViewFile(text, file)) : text;
 }
 
 const TOO_DEEP = `Calls nest more than ${LIMITS.callDepth} deep.`;
@@ -66,14 +73,15 @@ class Loader {
   private callable(file: string): Map<string, string> {
     const folder = file === NO_FILE ? undefined : dirname(file);
     const files =
-      this.folders.get(folder) ?? new Map([...builtInSpecs(), ...(folder ? neighbouringSpecs(folder) : [])]);
+      this.folders.get(folder) ??
+      new Map([...viewsIn(), ...builtInSpecs(), ...(folder ? [...viewsIn(folder), ...neighbouringSpecs(folder)] : [])]);
     this.folders.set(folder, files);
     return files;
   }
 
   private load(file: string): Spec | SpecError {
     try {
-      return this.parse(readSpecText(file), file);
+      return this.parse(operatorText(file), file);
     } catch (error) {
       if (error instanceof SpecError) return error;
       throw error;
@@ -105,7 +113,7 @@ export function parseSpec(text: string, file = NO_FILE): Spec {
 }
 
 export function loadSpec(file: string): Spec {
-  return parseSpec(readSpecText(file), file);
+  return parseSpec(operatorText(file), file);
 }
 
 /** Loads all that `findSpecs` finds. One `SpecError` carries the faults of all the files. */

@@ -109,6 +109,8 @@ export interface TensorDeclaration {
   readonly shapeText: readonly string[];
   /** The size name of the first axis, where that is starred. */
   readonly star?: string;
+  /** Whether a caller may pass a list of tensors, which join along the first axis. */
+  readonly list?: true;
   /** What an optional input reads as when it is left out, already rounded to `dtype`. */
   readonly fallback?: Scalar;
 }

@@ -13,6 +13,8 @@ export interface DeclaredTensor {
   readonly shapeText: readonly string[];
   /** The size name of the first axis, where that is starred. */
   readonly star?: string;
+  /** Whether a caller may pass a list of tensors, which join along the first axis. */
+  readonly list?: true;
   readonly optional: boolean;
   /** The whole entry as written, such as `T[N] = 0`. */
   readonly text: string;
@@ -38,6 +40,8 @@ export interface Spec extends Extras {
   /** In the order of the file. */
   readonly tensors: readonly DeclaredTensor[];
   readonly params: readonly DeclaredParam[];
+  /** Whether a caller may declare its result in any shape that has as many elements. */
+  readonly isView?: boolean;
   /** The specs that this one calls directly. */
   readonly callees: readonly Spec[];
   /** Every combination of types. The first gives each variable its first type. */

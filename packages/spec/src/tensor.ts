@@ -57,6 +57,8 @@ export interface TensorOf<Type extends DType> extends Tensor {
 
 export interface Arguments {
   readonly tensors: Readonly<Record<string, Tensor>>;
+  /** In place of the tensors that the spec says may be lists. Those that are updated are not among the results. */
+  readonly lists?: Readonly<Record<string, readonly Tensor[]>>;
   readonly params: Readonly<Record<string, Scalar>>;
 }
 

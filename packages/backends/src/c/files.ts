@@ -12,7 +12,7 @@ import { STORED_AS } from "./spelling.ts";
 import { COMPILE_FLAGS, LIBRARY, linkFlags, PYTHON_SOURCE, RUNTIME, SOURCES, usesVectors } from "./tree.ts";
 
 const ALWAYS = [
-  ...["ek_call.h", "ek_call.c", "ek_strides.c", "ek_threads.c"],
+  ...["ek_call.h", "ek_call.c", "ek_lists.c", "ek_strides.c", "ek_threads.c"],
   ...["ek_kernel.h", "ek_lanes.h", "ek_scalar.h", "ek_vector.h", "ek_memory.h", "ek_scattered.h", "ek_math.h"],
 ];
 

@@ -24,6 +24,7 @@ import { LIBRARY } from "./tree.ts";
 const MAX_RANK = 32;
 const TENSOR = { data: 0, dtype: 8, rank: 12, shape: 16, strides: 16 + 8 * MAX_RANK, bytes: 16 + 16 * MAX_RANK };
 const SCALAR = { kind: 0, integer: 8, real: 16, bytes: 24 };
+const LIST_RANK = -2;
 const MESSAGE_BYTES = 1024;
 const [BAD_ARGUMENT, FAULT] = [1, 2];
 /** In the order of einkorn_dtype. */
@@ -48,6 +49,7 @@ interface Library {
 /** The memory that describes one call. */
 class Frame {
   private readonly view: DataView;
+  private readonly lists = new Map<number, Frame>();
   private readonly paramsAt: number;
   private readonly errorAt: number;
   private readonly addresses: [bigint, bigint, bigint];
@@ -89,6 +91,16 @@ class Frame {
       this.setInteger(at + TENSOR.shape + 8 * axis, tensor.shape[axis]);
       this.setInteger(at + TENSOR.strides + 8 * axis, tensor.strides[axis]);
     }
+  }
+
+  /** The items are described in a frame of their own, which this one keeps alive. */
+  setList(index: number, items: readonly Tensor[]): void {
+    const frame = new Frame(this.library, items.length, 0);
+    for (const [at, item] of items.entries()) frame.setTensor(at, item);
+    this.lists.set(index, frame);
+    this.setInteger(index * TENSOR.bytes + TENSOR.data, Number(frame.addresses[0]));
+    this.view.setInt32(index * TENSOR.bytes + TENSOR.rank, LIST_RANK, true);
+    this.setInteger(index * TENSOR.bytes + TENSOR.shape, items.length);
   }
 
   setParam(index: number, value: Scalar | undefined): void {
@@ -174,7 +186,7 @@ export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> 
   /** Describes the call in the frame, and gives the tensors that will hold its results. */
   const describe = (
     frame: Frame,
-    { tensors, params }: Arguments,
+    { tensors, lists, params }: Arguments,
     outputs?: LaunchOptions["outputs"],
   ): Record<string, Tensor> => {
     const results: Record<string, Tensor> = {};
@@ -185,13 +197,16 @@ export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> 
       const tensor = Object.hasOwn(tensors, name) ? tensors[name] : undefined;
       if (tensor) checkView(name, tensor);
       frame.setTensor(at, tensor);
+      if (!lists || !Object.hasOwn(lists, name)) return;
+      for (const item of lists[name]) checkView(name, item);
+      frame.setList(at, lists[name]);
     });
     spec.params.forEach(({ name }, at) => {
       frame.setParam(at, Object.hasOwn(params, name) ? params[name] : undefined);
     });
     frame.invoke(library.shapes);
     declared.forEach(({ name, role }, at) => {
-      if (role === "inout") results[name] = tensors[name];
+      if (role === "inout" && tensors[name]) results[name] = tensors[name];
       else if (role === "output" && !(outputs && Object.hasOwn(outputs, name))) results[name] = frame.allocate(at);
     });
     for (const name in outputs) {
@@ -210,13 +225,14 @@ export async function loadOperator(folder: string, spec: Spec): Promise<Loaded> 
       const frame = options?.background ? newFrame() : shared;
       const results = describe(frame, input, options?.outputs);
       if (frame === shared) frame.invoke(library.run);
-      else await keeping(Object.values({ ...input.tensors, ...results }), frame.runInBackground());
+      else
+        await keeping(Object.values({ ...input.tensors, ...input.lists, ...results }).flat(), frame.runInBackground());
       return results;
     },
     prepare(input, outputs) {
       const frame = newFrame();
       // The frame holds only addresses, so the function must keep the tensors alive.
-      const held = { frame, tensors: [{ ...input.tensors }, describe(frame, input, outputs)] };
+      const held = { frame, tensors: [{ ...input.tensors, ...input.lists }, describe(frame, input, outputs)] };
       return () => held.frame.invoke(library.run);
     },
   };

@@ -37,7 +37,8 @@ export function printOperator(
     return { suffix, dtypes: dtypesOf(plan), ...printPlan(plan, suffix, language) };
   });
   const declared = passedTensors(spec);
-  const tensors = declared.map(({ name, text, role, optional, shapeText, star }) => ({
+  const tensors = declared.map(({ name, text, role, optional, shapeText, star, list }) => ({
+    list: list ?? false,
     name: cString(name),
     text: cString(text),
     role: optional ? "EK_OPTIONAL" : `EK_${role.toUpperCase()}`,

@@ -98,12 +98,17 @@ class PlanPrinter {
   }
 
   private views(scope: Scope): string[] {
-    return this.plan.arguments.map(({ buffer, presence }, at) => {
+    return this.plan.arguments.map(({ buffer, presence, table }, at) => {
       const { name } = scope.names.fresh(buffer.name, "i64");
       const each = (field: string): Name[] =>
         buffer.shape.map((_, axis) => verbatim("i64", `${name}->${field}[${axis}]`));
       const pointer = verbatim(`*${buffer.dtype}`, `${name}->data`);
       scope.frame.buffers.set(buffer.name, { pointer, shape: each("shape"), strides: each("strides") });
+      const rows = {
+        pointer: verbatim("*i64", `${name}->table`),
+        shape: [verbatim("i64", `${name}->table_shape[0]`), integer(2)],
+      };
+      if (table) scope.frame.buffers.set(table.name, { ...rows, strides: [integer(2), integer(1)] });
       if (presence) scope.frame.symbols.set(presence, verbatim("bool", `${name}->given`));
       return `const ek_view *const ${name} = &call->views[${at}];`;
     });

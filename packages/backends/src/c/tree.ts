@@ -27,6 +27,7 @@ export function linkFlags(forPython: boolean): string[] {
 const PLAIN = [
   `${SOURCES}/entries.c`,
   `${RUNTIME}/ek_call.c`,
+  `${RUNTIME}/ek_lists.c`,
   `${RUNTIME}/ek_strides.c`,
   THREADS_SOURCE,
   PYTHON_SOURCE,

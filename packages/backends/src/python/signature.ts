@@ -29,7 +29,13 @@ export function pythonFunction(spec: Spec, tensorType: string): PythonFunction {
   const declare = (name: string, type: string, optional: boolean): string =>
     `${names.of(name)}: ${type}${optional ? " | None = None" : ""}`;
   const parameters = [
-    ...passed.map(({ name }, at) => declare(name, tensorType, firstOptional >= 0 && at >= firstOptional)),
+    ...passed.map(({ name, list }, at) =>
+      declare(
+        name,
+        list ? `${tensorType} | list[${tensorType}]` : tensorType,
+        firstOptional >= 0 && at >= firstOptional,
+      ),
+    ),
     ...(spec.params.length > 0 ? ["*"] : []),
     ...spec.params.map(({ name, type, optional }) => declare(name, scalarType(spec, type), optional)),
   ];

@@ -37,13 +37,14 @@ class Functions<Function extends Printed> {
 function declarations(spec: Spec, passedParams: readonly string[]): { tensors: string[]; params: string[] } {
   const tensors = spec.tensors
     .filter(({ role }) => role === "input" || role === "inout")
-    .map(({ name, type, shapeText, star, optional, role }) => [
+    .map(({ name, type, shapeText, star, optional, role, list }) => [
       pythonString(name),
       pythonString(type),
       pythonTuple(shapeText.map(pythonString)),
       ...(star === undefined ? [] : ["starred=True"]),
       ...(optional ? ["optional=True"] : []),
       ...(role === "inout" ? ["inout=True"] : []),
+      ...(list ? ["listed=True"] : []),
     ]);
   const params = spec.params.map(({ name, type, optional }) => [
     pythonString(name),
@@ -84,6 +85,7 @@ export function printKernelModule({ spec, plans }: Unit, target: Target, languag
     name: pythonString(spec.name),
     imports: language.imports.join("\n"),
     decorator: language.decorator,
+    hasLists: spec.tensors.some(({ list }) => list),
     kernels: kernels.list(),
     plans: planFunctions.list(),
     bindings,

@@ -33,9 +33,10 @@ class PlanPrinter {
 
   body(): string[] {
     const { plan, names } = this;
-    const lines = plan.arguments.flatMap(({ buffer, presence }) =>
-      presence ? `${names.of(presence)} = ${names.of(buffer.name)}.given` : [],
-    );
+    const lines = plan.arguments.flatMap(({ buffer, presence, table }) => [
+      ...(presence ? [`${names.of(presence)} = ${names.of(buffer.name)}.given`] : []),
+      ...(table ? [`${names.of(table.name)} = ${names.of(buffer.name)}.table`] : []),
+    ]);
     lines.push(...this.steps(plan.binding));
     for (const { buffer, star } of plan.outputs) {
       const starred = star === undefined ? "" : `, star=${pythonString(star)}`;

@@ -20,7 +20,7 @@ import { type Language, printKernelModule } from "./module.ts";
 
 export const BRIDGE = installPath("packages/backends/src/tile-machine/bridge.py");
 
-const SHARED_MODULES = ["_arguments", "_host", "_parameters", "_plan", "_runtime"];
+const SHARED_MODULES = ["_arguments", "_host", "_lists", "_parameters", "_plan", "_runtime"];
 
 export interface Runner {
   readonly worker: PythonWorker;
@@ -68,16 +68,25 @@ function load({ worker, gpu }: Runner, folder: string, { spec }: Unit): Loaded {
   const [outputs, inouts] = ["output", "inout"].map((role) =>
     spec.tensors.filter((tensor) => tensor.role === role).map(({ name }) => name),
   );
-  const ask = <Result>(name: string, { tensors, params }: Arguments, more: object = {}): Promise<Result> => {
-    const args = { folder, module: kernelModuleName(spec), tensors, params: pythonParams(params), ...more };
+  const ask = <Result>(name: string, { tensors, lists, params }: Arguments, more: object = {}): Promise<Result> => {
+    const args = {
+      folder,
+      module: kernelModuleName(spec),
+      tensors: { ...tensors, ...lists },
+      params: pythonParams(params),
+      ...more,
+    };
     return worker.call(BRIDGE, name, args, { device: gpu ? "cuda" : "cpu" });
   };
   const call = async (input: Arguments): Promise<Record<string, Tensor>> => {
-    const result = await ask<{ outputs: Tensor[]; inouts: Tensor[] }>("call", input, { inouts });
-    for (const [at, name] of inouts.entries()) copyElements(result.inouts[at], input.tensors[name]);
+    const result = await ask<{ outputs: Tensor[]; inouts: (Tensor | Tensor[])[] }>("call", input, { inouts });
+    for (const [at, name] of inouts.entries()) {
+      const targets = input.lists?.[name] ?? [input.tensors[name]];
+      for (const [item, updated] of [result.inouts[at]].flat().entries()) copyElements(updated, targets[item]);
+    }
     return Object.fromEntries([
       ...outputs.map((name, at) => [name, result.outputs[at]]),
-      ...inouts.map((name) => [name, input.tensors[name]]),
+      ...inouts.filter((name) => !input.lists?.[name]).map((name) => [name, input.tensors[name]]),
     ]);
   };
   const onDevice = { worker, file: BRIDGE, arguments: { folder, module: kernelModuleName(spec) } };

@@ -7,6 +7,7 @@ import { fitSizes, pointOf, volume } from "../inputs/sizes.ts";
 import { usualTypes } from "../inputs/workloads.ts";
 import { typicalScale } from "./compare.ts";
 import { type Fault, type Leniency, Problem, type Runner, type Verdict } from "./judge.ts";
+import { throughLists } from "./lists.ts";
 import { TORCH_SLACK } from "./tolerance.ts";
 import { type Arrangement, type Effort, planTrials, type Trial } from "./trials.ts";
 
@@ -141,7 +142,8 @@ class Tally {
   }
 }
 
-export async function verify(spec: Spec, run: Runner, options: VerifyOptions = {}): Promise<Verification> {
+export async function verify(spec: Spec, runner: Runner, options: VerifyOptions = {}): Promise<Verification> {
+  const run = throughLists(runner);
   const { seed = 0, effort = "full" } = options;
   const operators: Operator[] = (options.bindings ?? spec.bindings()).map((types) => spec.bind(types));
   const widest = spec.bind(usualTypes(spec, "cpu"));

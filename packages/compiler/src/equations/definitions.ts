@@ -102,9 +102,11 @@ function overlaps(subscript: Expr): boolean {
     ]);
     return index ? [{ step, span: mul(step, sub(index.hi, index.lo)) }] : [];
   });
-  return terms.some((a, at) =>
-    terms.slice(at + 1).some((b) => !provesAtMost(a.span, b.step) && !provesAtMost(b.span, a.step)),
-  );
+  type Term = (typeof terms)[number];
+  const precedes = (a: Term, b: Term): boolean =>
+    provesAtMost(a.span, b.step) ||
+    terms.some((next) => next.step === a.span && a.span !== a.step && precedes(next, b));
+  return terms.some((a, at) => terms.slice(at + 1).some((b) => !precedes(a, b) && !precedes(b, a)));
 }
 
 function repeatsWork(value: Expr, subscripts: readonly Expr[]): boolean {

@@ -52,8 +52,13 @@ export function outsideShape(shape: readonly Expr[], subscripts: readonly Expr[]
   return or(...subscripts.flatMap((subscript, axis) => withinAxis(subscript, shape[axis]).map(not)));
 }
 
-export function subscriptFaults(name: string, shape: readonly Expr[], subscripts: readonly Expr[]): Faults {
-  return faultIf(outsideShape(shape, subscripts), `A subscript of ${name} is out of range.`);
+export function subscriptFaults(
+  name: string,
+  shape: readonly Expr[],
+  subscripts: readonly Expr[],
+  outside = outsideShape(shape, subscripts),
+): Faults {
+  return faultIf(outside, `A subscript of ${name} is out of range.`);
 }
 
 /** Conditions that each make `failed` hold, as long as no size is 0. */

@@ -87,7 +87,10 @@ class Frame implements Names {
   read(name: string, subscripts: readonly Expr[], updated: boolean): Result {
     if (this.declared.has(name)) {
       const source = this.source(name, updated);
-      return { value: source.element(subscripts), faults: subscriptFaults(name, source.shape, subscripts) };
+      return {
+        value: source.element(subscripts),
+        faults: subscriptFaults(name, source.shape, subscripts, source.outside?.(subscripts)),
+      };
     }
     const result = this.recurrences.get(name)?.read(name, subscripts) ?? this.reader(name).read(subscripts);
     return { value: this.shared.symbolFor(result.value) ?? result.value, faults: joinFaults(result.faults) };

@@ -194,6 +194,25 @@ export class Binder {
       });
       instance.shapes.set(name, shape);
     }
-    for (const callee of instance.callees.values()) this.settle(callee);
+    for (const [call, callee] of instance.callees) {
+      this.inherit(instance, call, callee);
+      this.settle(callee);
+    }
+  }
+
+  /** A callee's starred size becomes the product of the caller's settled ones, so that the two are seen to agree. */
+  private inherit(caller: Instance, call: Call, callee: Instance): void {
+    for (const declaration of callee.operator.tensors) {
+      const passed = declaration.star && caller.shapes.get(call.tensors.get(declaration.name)?.name ?? "");
+      if (!passed || callee.operator.sizes.every(({ tensor, axis }) => tensor !== declaration.name || axis > 0))
+        continue;
+      const [before, [after]] = [callee.shapes.get(declaration.name)?.[0], mergedShape(declaration, passed)];
+      for (const [name, scalar] of callee.scalars) if (scalar === before) callee.scalars.set(name, after);
+      for (const [name, shape] of callee.shapes)
+        callee.shapes.set(
+          name,
+          shape.map((size) => (size === before ? after : size)),
+        );
+    }
   }
 }

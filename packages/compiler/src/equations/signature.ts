@@ -1,7 +1,7 @@
 /** The outside of an operator: its arguments, params and outputs, and the steps that bind and check them. */
 
 import { DTYPES, type Operator } from "@einkorn/spec";
-import { add, mul } from "../expr/arithmetic.ts";
+import { add, mul, sub } from "../expr/arithmetic.ts";
 import { declareInterval, intervalOfType } from "../expr/interval.ts";
 import { type Expr, int, newTensor, type Tensor } from "../expr/node.ts";
 import { hostValue } from "../lower/host-value.ts";
@@ -32,7 +32,13 @@ export function bindSignature(operator: Operator, host: Host): Signature {
       const buffer: Buffer = { name: host.names.fresh(name), role: declaration.role as Buffer["role"], dtype, shape };
       const presence = fallback === undefined ? undefined : host.input(`has_${name}`, "bool");
       if (presence) host.markConstant(presence);
-      return { declaration, shape, presence, planned: { name, buffer, star, presence: presence?.name } };
+      const table: Buffer | undefined = declaration.list && {
+        name: host.names.fresh(`${name}_table`),
+        role: "input",
+        dtype: "i64",
+        shape: [],
+      };
+      return { declaration, shape, presence, planned: { name, buffer, star, presence: presence?.name, table } };
     });
   const passed = outer.filter(({ declaration }) => declaration.role !== "output");
 
@@ -72,11 +78,36 @@ export function bindSignature(operator: Operator, host: Host): Signature {
   binder.complete(instance, given, "");
   binder.settle(instance);
 
+  /** Lists with one starred name have as many items, which the launcher has checked. */
+  const counts = new Map<string, Expr>();
+  const bindTable = (buffer: Buffer, length: Expr, star?: string): Pick<Tensor, "table" | "ragged"> => {
+    if (star && !counts.has(star)) {
+      const rows = host.input(`${star}_rows`, "i64", { kind: "extent", type: "i64", axes: [], buffer, axis: 0 });
+      counts.set(star, host.define(`${star}_items`, sub(rows, int(1)), 0));
+    }
+    const ragged = counts.get(star ?? "");
+    const table = newTensor({
+      name: buffer.name,
+      role: "input",
+      dtype: "i64",
+      shape: [ragged ? add(ragged, int(1)) : length, int(2)],
+    });
+    (buffer.shape as Value[]).push(...host.shapeOf(buffer.name, table.shape));
+    host.place(table, buffer);
+    return { table, ragged };
+  };
   const tensors = new Map<string, Tensor>();
   for (const { declaration, shape, presence, planned } of outer) {
     const { name, dtype } = declaration;
     const sizes = instance.shapes.get(name) as Expr[];
-    const tensor = newTensor({ name, role: planned.buffer.role, dtype, shape: sizes, presence });
+    const tensor = newTensor({
+      name,
+      role: planned.buffer.role,
+      dtype,
+      shape: sizes,
+      presence,
+      ...(planned.table && bindTable(planned.table, sizes[0], declaration.star)),
+    });
     shape.push(...host.shapeOf(planned.buffer.name, sizes));
     host.place(tensor, planned.buffer);
     tensors.set(name, tensor);

@@ -4,13 +4,17 @@ import type { DType } from "@einkorn/spec";
 import { add, floordiv, mod, mul } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
 import { select } from "../expr/logic.ts";
-import { type Expr, int, type Tensor } from "../expr/node.ts";
+import { bool, type Expr, int, isConstant, type Tensor } from "../expr/node.ts";
+import { coordinatesIn } from "./coordinates.ts";
+import { outsideShape } from "./faults.ts";
 
 export interface Source {
   readonly dtype: DType;
   readonly shape: readonly Expr[];
   /** Rounded to `dtype`. */
   element(subscripts: readonly Expr[]): Expr;
+  /** The condition on which subscripts are out of range, where that is simpler than the shape makes it. */
+  outside?(subscripts: readonly Expr[]): Expr;
   /** The tensor that holds it, if one does. */
   readonly tensor?: Tensor;
   /** The spec's names for its axes, and the statement that defines it. */
@@ -45,14 +49,20 @@ export function flatten(coordinates: readonly Expr[], sizes: readonly Expr[]): E
 export function reshaped(source: Source, shape: readonly Expr[], kept: number): Source {
   if (shape.length === source.shape.length) return source;
   const [outer, inner] = [shape, source.shape].map((sizes) => sizes.slice(0, sizes.length - kept));
+  const within = (subscripts: readonly Expr[]): Expr[] => [
+    ...coordinatesIn(flatten(subscripts.slice(0, outer.length), outer), inner),
+    ...subscripts.slice(outer.length),
+  ];
   return {
     dtype: source.dtype,
     shape,
     text: source.text,
-    element: (subscripts) =>
-      source.element([
-        ...unflatten(flatten(subscripts.slice(0, outer.length), outer), inner),
-        ...subscripts.slice(outer.length),
-      ]),
+    element: (subscripts) => source.element(within(subscripts)),
+    // A position is seldom provably in range, where its coordinates are.
+    outside: (subscripts) => {
+      const plainly = outsideShape(shape, subscripts);
+      const byParts = outer.length === 1 && inner.length > 1 && !isConstant(plainly, false);
+      return byParts && isConstant(outsideShape(source.shape, within(subscripts)), false) ? bool(false) : plainly;
+    },
   };
 }

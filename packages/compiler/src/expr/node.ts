@@ -26,6 +26,10 @@ export interface Tensor {
   readonly values?: { readonly lo: Expr; readonly hi: Expr };
   /** For an optional input, whether it was given. */
   readonly presence?: Expr;
+  /** For a list, a row for each item and one more: its offset along the first axis in memory, and its start. */
+  readonly table?: Tensor;
+  /** For a list whose items may differ in length, how many there are. Kernels see it only after `splitLists`. */
+  readonly ragged?: Expr;
 }
 
 /** `wrap` keeps the low bits of an integer type. The conversions mean what they do in a tile program. */

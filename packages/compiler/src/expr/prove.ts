@@ -18,6 +18,8 @@ export function declareMeaning(symbol: Expr, meaning: Expr): void {
   meanings.set(symbol, meaning);
 }
 
+export const meaningOf = (expr: Expr): Expr => meanings.get(expr) ?? expr;
+
 const limits = new WeakMap<Expr, Expr>();
 
 /** Records that the host has checked that a symbol is no greater than another expression. */

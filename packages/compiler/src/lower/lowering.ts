@@ -24,6 +24,7 @@ import { legalise } from "./legalise.ts";
 import { applicationValue, castTo, literal, read } from "./make-value.ts";
 import { Narrowing } from "./narrow.ts";
 import type { Scope } from "./scope.ts";
+import { throughTable } from "./tables.ts";
 
 export interface Machine {
   readonly host: Host;
@@ -116,9 +117,9 @@ export class Lowering {
   }
 
   access(load: Pick<Load, "tensor" | "args" | "checked">, scope: Scope, mask?: Expr): Access {
-    const { tensor, args, checked } = load;
-    const indices = args.map((subscript) => this.value(subscript, scope));
-    const condition = mask ?? tensor.presence;
+    const { tensor, args } = load;
+    const { subscripts, checked, condition } = throughTable(load, mask ?? tensor.presence);
+    const indices = subscripts.map((subscript) => this.value(subscript, scope));
     const spansGrid = this.schedule.grid.every((index) => args.some((subscript) => subscript.free.includes(index)));
     const reuse = spansGrid ? scope.reuse : undefined;
     return {

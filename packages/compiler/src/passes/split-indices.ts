@@ -32,7 +32,7 @@ import { divideTerms, fromPolynomial, polynomialOf } from "../expr/polynomial.ts
 import { describe } from "../expr/print.ts";
 import { isNonNegative } from "../expr/prove.ts";
 import { reduce, rewriter, substitution } from "../expr/rewrite.ts";
-import { isLiteralBelow, isProduct } from "../expr/structure.ts";
+import { factorsOf, isLiteralBelow, isProduct } from "../expr/structure.ts";
 import { mapEquations, type Pass, type PassContext } from "./pass.ts";
 
 const MOST_UNROLLED = 4;
@@ -117,7 +117,9 @@ export const splitDomains: Pass = (equations, context) => {
 function splitReduction(node: Reduction, context: PassContext): Expr {
   const split = findSplit(node.index, node.args.slice(1));
   // A matrix product applies a factor more cheaply to its operand than to its result after each short run.
-  if (!split || (isProduct(node) && (context.target.kind === "cpu" || isLiteralBelow(split.length, 64)))) return node;
+  const isCopied = factorsOf(node.body).length === 2 && factorsOf(node.body).every(({ expr }) => expr.kind === "load");
+  const scalesOperand = context.target.kind === "cpu" && !isCopied;
+  if (!split || (isProduct(node) && (scalesOperand || isLiteralBelow(split.length, 64)))) return node;
   const name = node.index.label?.name ?? "i";
   const outer = indexOver(int(0), split.runs, node.free, `${name}_outer`);
   const inner = indexOver(int(0), split.length, [...node.free, outer], `${name}_inner`);

@@ -17,6 +17,11 @@ export interface PlanTensor {
   readonly star?: string;
   /** For an optional input, the bool symbol that says whether it was given. If not, no kernel touches it. */
   readonly presence?: string;
+  /**
+   * For a list, `i64[items + 1, 2]`: each item's offset in first strides of `buffer`, and its start along the first axis.
+   * The launcher makes it, and sees that the items are dense. A plain tensor is a list too.
+   */
+  readonly table?: Buffer;
 }
 
 export interface PlanParam {

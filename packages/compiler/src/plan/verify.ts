@@ -28,8 +28,8 @@ function verifySteps(steps: readonly Step[], outer: Iterable<string | Buffer>): 
 }
 
 export function verifyPlan(plan: Plan): void {
-  const tensors = [...plan.arguments, ...plan.outputs].flatMap(({ buffer, presence }) =>
-    presence ? [buffer, presence] : [buffer],
+  const tensors = [...plan.arguments, ...plan.outputs].flatMap(({ buffer, presence, table }) =>
+    [buffer, presence ?? [], table ?? []].flat(),
   );
   verifySteps([...plan.binding, ...plan.steps], [...tensors, ...plan.params.map((param) => param.symbol)]);
 }

@@ -2,7 +2,7 @@
 
 import { DTYPES, type DType } from "@einkorn/spec";
 import { assignsOf, loadsOf } from "../equations/equation.ts";
-import { max, min, mod } from "../expr/arithmetic.ts";
+import { max, min, mod, sub } from "../expr/arithmetic.ts";
 import { and, eq, or } from "../expr/logic.ts";
 import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
@@ -273,14 +273,14 @@ export function scheduleProduct(group: Group, found: Product, context: ScheduleC
   if (at < 0) return scheduleMerged(group, found, context);
 
   const own = [row, column][at];
-  const accesses = [
-    ...loadsOf(group.equations).map((each) => each.args),
-    ...assignsOf(group.equations).map((each) => each.indices),
-  ];
+  const steps = (subscript: Expr): boolean => subscript === own || !names(subscript, own);
   const boxes =
     !node.weight &&
     hasHostRange(own) &&
-    accesses.flat().every((subscript) => subscript === own || !names(subscript, own));
+    loadsOf(group.equations).every((each) => each.args.every(steps)) &&
+    assignsOf(group.equations).every((each) =>
+      each.indices.every((at) => steps(at) || !(each.scatters || names(sub(at, own), own))),
+    );
   const extent = likelyExtent(own);
   const merge = (): void => {
     context.note(

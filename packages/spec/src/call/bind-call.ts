@@ -4,15 +4,16 @@ import type { DType } from "../dtype.ts";
 import { ArgumentError } from "../errors.ts";
 import type { Operator, TypeBinding } from "../operator.ts";
 import type { DeclaredTensor, Spec } from "../spec.ts";
-import type { Arguments } from "../tensor.ts";
+import type { Arguments, Tensor } from "../tensor.ts";
 import { listed, quoted, suggestion } from "../wording.ts";
+import { outlineLists } from "./lists.ts";
 import { checkNoOverlap, checkView } from "./memory.ts";
-import { type BoundCall, bindShapes, describeTensor } from "./shapes.ts";
+import { type BoundCall, bindShapes, describeTensor, own } from "./shapes.ts";
 
 /** The params may be left out where none is needed. */
 export type CallArguments = Pick<Arguments, "tensors"> & Partial<Arguments>;
 
-type Formal = Pick<DeclaredTensor, "name" | "role" | "type" | "optional" | "text">;
+type Formal = Pick<DeclaredTensor, "name" | "role" | "type" | "optional" | "text" | "star" | "shapeText" | "list">;
 
 function formalsOf(target: Spec | Operator): Formal[] {
   const formals =
@@ -67,14 +68,19 @@ export function givenTensors({ tensors }: CallArguments): Arguments["tensors"] {
 
 /** Picks the types, binds the sizes and fills in the defaults, or throws an `ArgumentError`. */
 export function bindCall(target: Spec | Operator, args: CallArguments): BoundCall {
-  const tensors = givenTensors(args);
   const formals = formalsOf(target);
+  const [plain, lists] = [givenTensors(args), args.lists ?? {}];
+  const tensors = { ...plain, ...outlineLists(formals, plain, lists) };
   checkNames(target, formals, tensors);
   const given = formals.filter(({ name }) => Object.hasOwn(tensors, name));
   const types = bindTypes("bind" in target ? target.typeVariables : {}, given, tensors);
   const operator = "bind" in target ? target.bind(types) : target;
   const shapes = Object.fromEntries(given.map(({ name }) => [name, tensors[name].shape]));
   const bound = bindShapes(operator, shapes, args.params ?? {});
-  for (const { name } of given.filter(({ role }) => role === "inout")) checkNoOverlap("inout", name, tensors);
+  const itemsOf = (name: string): [string, Tensor][] =>
+    own(lists, name)?.map((item, at) => [`${name}[${at}]`, item]) ?? [[name, tensors[name]]];
+  const memory = Object.fromEntries(given.flatMap(({ name }) => itemsOf(name)));
+  for (const [name] of given.flatMap(({ name, role }) => (role === "inout" ? itemsOf(name) : [])))
+    checkNoOverlap("inout", name, memory);
   return bound;
 }

@@ -1,7 +1,8 @@
 /** Checks the call of an operator, and gives its results shapes in the caller's own sizes. */
 
 import { DTYPES, type DType } from "../dtype.ts";
-import type { Call, Definition, Operator, TensorDeclaration, Term } from "../operator.ts";
+import { compare, productOf, reshapedSubscripts } from "../layouts/integers.ts";
+import type { Call, Definition, Operator, Requirement, TensorDeclaration, Term } from "../operator.ts";
 import { type Expression, type Name, updatedName } from "../syntax/ast.ts";
 import { mapSubterms } from "../terms.ts";
 import { counted, quoted } from "../wording.ts";
@@ -16,6 +17,8 @@ export interface Caller {
   readonly scope: Scope;
   readonly tensors: Map<string, TensorDeclaration>;
   readonly definitions: Map<string, Definition>;
+  /** What its calls add to its `requires`. */
+  readonly requires: Requirement[];
 }
 
 interface Argument {
@@ -170,19 +173,30 @@ function placeResult(caller: Caller, { name, at }: Name, result: TensorDeclarati
     scope.declare(name, "local", result.dtype, result.shape.length);
     return name;
   }
-  if (declared.shape.length !== result.shape.length) {
+  const reshapes = statement.callee.isView;
+  if (declared.shape.length !== result.shape.length && !reshapes) {
     const [has, gives] = [counted(declared.shape.length, "axis", "axes"), result.shape.length];
     scope.refuse(at, `\`${name}\` has ${has}, but \`${statement.callee.name}\` gives it ${gives}.`);
   }
   const isWritten = scope.outline.writes.some(({ target }) => target.name === name);
-  if (declared.dtype === result.dtype && declared.role !== "inout" && !isWritten) return name;
+  if (!reshapes && declared.dtype === result.dtype && declared.role !== "inout" && !isWritten) return name;
 
   // The callee fills a local of its own type, and a definition copies that.
   const local = freshName(caller, `${name}_result`);
-  tensors.set(local, { ...declared, name: local, role: "local", dtype: result.dtype });
-  scope.declare(local, "local", result.dtype, declared.shape.length);
+  const filled = reshapes ? result : declared;
+  tensors.set(local, { ...filled, name: local, role: "local", dtype: result.dtype });
+  scope.declare(local, "local", result.dtype, filled.shape.length);
   const indices = declared.shape.map((_, axis) => `i${axis}`);
-  const subscripts = indices.map((index): Term => ({ kind: "index", type: "i64", name: index }));
+  const own = indices.map((index): Term => ({ kind: "index", type: "i64", name: index }));
+  const subscripts = reshapes ? reshapedSubscripts(own, declared.shape, result.shape) : own;
+  if (reshapes) {
+    const condition = compare("eq", productOf(declared.shape), productOf(result.shape));
+    caller.requires.push({
+      condition,
+      ...statement.quoted,
+      text: `${name} to have as many elements as the view ${statement.callee.name}`,
+    });
+  }
   const value = scope.resolve({ kind: "name", name: local, at }, subscripts, false, { indices: [] });
   definitions.set(name, { name, indices, value: storedAs(value, declared.dtype), ...statement.quoted });
   return local;

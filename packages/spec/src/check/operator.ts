@@ -116,7 +116,7 @@ function definitionsOf({ nodes }: Component<Producer>): DefinitionStatement[] {
 /** The operator is sound only if nothing was reported. */
 export function checkOperator(outline: Outline, types: TypeBinding, report: Report): [Operator, Scope] {
   const scope = new Scope(outline, types, report);
-  const caller: Caller = { scope, tensors: new Map(), definitions: new Map() };
+  const caller: Caller = { scope, tensors: new Map(), definitions: new Map(), requires: [] };
   const calls: Call[] = [];
   const mayStayOpen = usesDoubles(scope);
   const checkComponent = (component: Component<Producer>): void => {
@@ -148,7 +148,8 @@ export function checkOperator(outline: Outline, types: TypeBinding, report: Repo
     sizes: [...outline.sizes.values()],
     requires: outline.requires
       .filter(({ condition }) => checkReadsNoData(scope, condition, "A condition in `requires`"))
-      .map(({ condition, quoted }) => ({ condition: checkCondition(scope, condition, NO_INDICES), ...quoted })),
+      .map(({ condition, quoted }) => ({ condition: checkCondition(scope, condition, NO_INDICES), ...quoted }))
+      .concat(caller.requires),
     definitions: caller.definitions,
     writes: outline.writes.map((write) => checkWrite(scope, write)),
     calls,

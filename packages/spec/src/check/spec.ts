@@ -4,6 +4,7 @@ import type { DType } from "../dtype.ts";
 import { ArgumentError } from "../errors.ts";
 import type { SpecDocument } from "../file/document.ts";
 import type { Fault } from "../file/source.ts";
+import { applyLayouts } from "../layouts/apply.ts";
 import type { Operator, TypeBinding } from "../operator.ts";
 import type { Spec } from "../spec.ts";
 import { listed, quoted, suggestion } from "../wording.ts";
@@ -91,7 +92,7 @@ export function checkSpec(document: SpecDocument, library: Library): Spec {
     operators.set(keyOf(types), bound);
     return bound;
   };
-  return {
+  const spec: Spec = {
     name: operator.name,
     summary: operator.summary,
     file: source.file,
@@ -99,9 +100,11 @@ export function checkSpec(document: SpecDocument, library: Library): Spec {
     typeVariables,
     tensors,
     params: [...outline.params.values()].map(({ declared }) => declared),
+    isView: data.view,
     callees: [...new Set(outline.calls.map(({ callee }) => callee))],
     ...extras,
     bindings: () => [...bindings],
     bind,
   };
+  return data.layouts ? applyLayouts(spec, outline) : spec;
 }

@@ -1,13 +1,14 @@
 /** The reference evaluator: the statements as written, in double precision, rounded only where the spec rounds. */
 
 import { bindCall, type CallArguments, givenTensors } from "../call/bind-call.ts";
+import { joinItems, partsOf } from "../call/lists.ts";
 import type { BoundCall } from "../call/shapes.ts";
 import { DTYPES } from "../dtype.ts";
 import { RunError } from "../errors.ts";
 import { components } from "../graph.ts";
 import type { Call, Definition, Operator, TensorDeclaration, Term, Write } from "../operator.ts";
 import type { Spec } from "../spec.ts";
-import { allocateTensor, elementCount, rowMajorStrides, type Tensor, tensorFrom } from "../tensor.ts";
+import { allocateTensor, copyElements, elementCount, rowMajorStrides, type Tensor, tensorFrom } from "../tensor.ts";
 import { clauseTerms, forEachTerm, type TermOf } from "../terms.ts";
 import { inoutOf, outputOf, updatesOf } from "../updates.ts";
 import { Program } from "./program.ts";
@@ -178,7 +179,11 @@ export function evaluate(
   options: EvaluateOptions = {},
 ): Record<string, Tensor> {
   const bound = bindCall(target, args);
-  const given = givenTensors(args);
+  const lists = Object.entries(args.lists ?? {});
+  const given = {
+    ...givenTensors(args),
+    ...Object.fromEntries(lists.map(([name, items]) => [name, joinItems(bound.shapes[name], items)])),
+  };
   const incoming = new Map(Object.entries(given).map(([name, tensor]) => [name, readValues(tensor)]));
   const computed = new Evaluation(bound, incoming).run();
   const results = bound.operator.tensors.filter(isResult).map(({ name, role, dtype }) => {
@@ -194,5 +199,8 @@ export function evaluate(
       { dtype: "f64", shape: tensor.shape, strides: rowMajorStrides(tensor.shape), offset: 0, data: unrounded },
     ];
   });
-  return Object.fromEntries(entries);
+  for (const [name, items] of lists.filter(([list]) => results.some((result) => result.name === list))) {
+    for (const [at, part] of partsOf(given[name], items).entries()) copyElements(part, items[at]);
+  }
+  return Object.fromEntries(entries.filter(([name]) => !lists.some(([list]) => list === name)));
 }

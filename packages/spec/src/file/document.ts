@@ -33,6 +33,8 @@ export interface SpecData {
   readonly locals?: Entries;
   readonly requires?: readonly string[];
   readonly compute: string;
+  readonly layouts?: Entries;
+  readonly view?: boolean;
   readonly workloads?: readonly WorkloadData[];
   readonly samplers?: Entries;
   readonly tolerance?: Entries<number>;
@@ -152,6 +154,8 @@ function isKnown(key: string): boolean {
     "name",
     "summary",
     "requires",
+    "layouts",
+    "view",
     "workloads",
     "samplers",
     "tolerance",

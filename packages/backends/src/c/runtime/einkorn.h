@@ -14,6 +14,8 @@ extern "C" {
 #define EINKORN_MAX_RANK 32
 /* The rank of an optional input that is left out. */
 #define EINKORN_ABSENT (-1)
+/* The rank of a list of tensors: see einkorn_list. */
+#define EINKORN_LIST (-2)
 
 /* A bool takes a byte. Floats narrower than f32 are passed as their bits. */
 typedef enum {
@@ -75,6 +77,12 @@ static inline einkorn_tensor einkorn_dense(void *data, einkorn_dtype dtype, int3
         tensor.strides[axis] = stride;
     }
     return tensor;
+}
+
+/* For an argument that its spec says may be a list. The items must be dense, and outlive the call. */
+static inline einkorn_tensor einkorn_list(einkorn_tensor *items, int64_t count) {
+    einkorn_tensor list = {items, EINKORN_BOOL, EINKORN_LIST, {count}, {0}};
+    return list;
 }
 
 /* The bytes that a dense tensor of this type and shape takes. */

@@ -153,7 +153,7 @@ static bool bind_argument(ek_call *call, int at) {
     if (view->given) {
         if (!check_shape(call, at)) return false;
         make_view(call, at);
-        return true;
+        return !declared->list || ek_bind_list(call, at);
     }
     *view = (ek_view){0};
     return declared->role == EK_OPTIONAL || ek_refuse(call, "The tensor %s is missing. It is declared as %s.", declared->name, declared->text);
@@ -219,7 +219,7 @@ static bool check_memory(ek_call *call, int at) {
         return ek_refuse(call, "%s is updated in place, but overlaps itself. Pass a tensor with its own elements.", declared[at].name);
     }
     for (int other = 0; declared[at].role >= EK_INOUT && other < call->op->tensor_count; other++) {
-        if (other == at || !is_given(call, other) || !ek_overlap(tensor, &call->tensors[other])) continue;
+        if (other == at || !is_given(call, other) || call->views[other].items || !ek_overlap(tensor, &call->tensors[other])) continue;
         return ek_refuse(call, "%s is written, but overlaps %s. Pass a copy of one of them.", declared[at].name, declared[other].name);
     }
     return true;
@@ -230,12 +230,14 @@ bool ek_begin(ek_call *call) {
     static int64_t nothing;
     if (call->shapes_only) return false;
     for (int at = 0; at < call->op->tensor_count; at++) {
-        if (is_given(call, at) && !check_memory(call, at)) return false;
+        if (is_given(call, at) && !call->views[at].items && !check_memory(call, at)) return false;
     }
+    if (!ek_lists_are_apart(call)) return false;
     for (int at = 0; at < call->op->tensor_count; at++) {
         const einkorn_tensor *const tensor = &call->tensors[at];
         ek_view *const view = &call->views[at];
         if (!view->data) view->data = &nothing;
+        if (call->op->tensors[at].list && !ek_tabulate(call, at)) return false;
         if (!view->copied) continue;
         if (!ek_allocate(call, &view->data, ek_element_bytes(tensor->dtype), tensor->rank, tensor->shape)) return false;
         ek_copy(call, tensor, view->data, false);
@@ -253,6 +255,17 @@ static einkorn_status invoke(const einkorn_operator *op, einkorn_tensor *tensors
                                             "Build it again on this machine, or with --target portable.");
         return call.status;
     }
+    bool joins = false;
+    for (int at = 0; at < op->tensor_count; at++) {
+        views[at].items = NULL;
+        joins |= at < op->argument_count && tensors[at].rank == EINKORN_LIST;
+    }
+    /* A joined tensor takes a list's place in a copy, so that the caller's own can be passed again. */
+    einkorn_tensor joined[joins ? op->tensor_count : 1];
+    if (joins) call.tensors = memcpy(joined, tensors, sizeof joined);
+    for (int at = 0; joins && at < op->argument_count; at++) {
+        if (tensors[at].rank == EINKORN_LIST && !ek_join_list(&call, at)) return call.status;
+    }
     const ek_variant *const variant = choose_variant(&call);
     if (!variant) return call.status;
     call.dtypes = variant->dtypes;
@@ -264,6 +277,7 @@ static einkorn_status invoke(const einkorn_operator *op, einkorn_tensor *tensors
         if (!bind_param(&call, at, params[at])) return call.status;
     }
     variant->plan(&call);
+    for (int at = op->argument_count; joins && at < op->tensor_count; at++) tensors[at] = joined[at];
     for (int at = 0; at < op->argument_count && !shapes_only && call.status == EINKORN_OK; at++) {
         if (views[at].copied && op->tensors[at].role == EK_INOUT) ek_copy(&call, &tensors[at], views[at].data, true);
     }

@@ -14,6 +14,7 @@ typedef struct {
     int rank;
     /* 0, or a number that all tensors with one starred name share. */
     int star;
+    bool list;
 } ek_declared;
 
 typedef struct {
@@ -29,6 +30,10 @@ typedef struct {
     bool copied;
     int64_t shape[EINKORN_MAX_RANK];
     int64_t strides[EINKORN_MAX_RANK];
+    /* For a list: the caller's items, unless it gave a plain tensor, and the plan's table of them. */
+    const einkorn_tensor *items;
+    void *table;
+    int64_t table_shape[2];
 } ek_view;
 
 typedef struct ek_call ek_call;
@@ -96,6 +101,14 @@ int64_t ek_workers(void);
 bool ek_launch(ek_call *call, ek_kernel *kernel, const void *arguments, int64_t programs, double work);
 /* This thread's own memory for the kernel, in `count` parts that are aligned to cache lines. */
 bool ek_scratch(ek_grid *grid, int count, const int64_t *bytes, void **parts);
+
+/* Puts one tensor, of the joined shape and at the lowest address, in the place of a list. */
+bool ek_join_list(ek_call *call, int tensor);
+/* Finishes the view of an argument that may be a list. */
+bool ek_bind_list(ek_call *call, int tensor);
+/* Whether nothing that is written overlaps anything else, from its first byte to its last. */
+bool ek_lists_are_apart(ek_call *call);
+bool ek_tabulate(ek_call *call, int tensor);
 
 int ek_element_bytes(einkorn_dtype dtype);
 bool ek_is_empty(const einkorn_tensor *tensor);

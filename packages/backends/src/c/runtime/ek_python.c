@@ -4,6 +4,7 @@
  */
 
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "ek_call.h"
@@ -21,7 +22,8 @@ typedef struct {
 } Py_buffer;
 enum { METH_FASTCALL = 0x80, PyBUF_RECORDS_RO = 0x1c, STABLE_ABI = 3 };
 
-extern PyObject _Py_NoneStruct, _Py_TrueStruct, PyFloat_Type, PyLong_Type;
+extern PyObject _Py_NoneStruct, _Py_TrueStruct, PyFloat_Type, PyLong_Type, PyList_Type, PyTuple_Type;
+extern PyObject *PySequence_Tuple(PyObject *), *PyErr_NoMemory(void);
 extern PyObject *PyModule_Create2(PyModuleDef *, int), *PyUnicode_InternFromString(const char *), *PyErr_Occurred(void);
 extern PyObject *PyObject_GetAttr(PyObject *, PyObject *), *PyErr_Format(PyObject *, const char *, ...);
 extern PyObject *PyObject_CallFunction(PyObject *, const char *, ...), *PyObject_CallFunctionObjArgs(PyObject *, ...);
@@ -123,6 +125,23 @@ static bool read_tensor(PyObject *value, const ek_declared *declared, einkorn_te
     }
 }
 
+/* A Python list or tuple of tensors. `held` keeps its items alive, and the caller frees `list->data`. */
+static bool read_list(PyObject *value, const ek_declared *declared, einkorn_tensor *list, PyObject **held, bool *for_torch) {
+    if (!(*held = PySequence_Tuple(value))) return false;
+    const ptrdiff_t count = PyTuple_Size(*held);
+    einkorn_tensor *const items = malloc((size_t)(count + 1) * sizeof *items);
+    *list = einkorn_list(items, count);
+    if (!items) return PyErr_NoMemory();
+    for (ptrdiff_t at = 0; at < count; at++) {
+        if (!read_tensor(PyTuple_GetItem(*held, at), declared, &items[at], for_torch)) return false;
+    }
+    return true;
+}
+
+static bool is_sequence(PyObject *value) {
+    return PyType_IsSubtype(value->type, &PyList_Type) || PyType_IsSubtype(value->type, &PyTuple_Type);
+}
+
 static bool read_number(PyObject *value, einkorn_scalar *scalar) {
     if (value->type == &PyFloat_Type) *scalar = einkorn_real(PyFloat_AsDouble(value));
     else if (PyType_IsSubtype(value->type, &PyLong_Type)) *scalar = einkorn_integer(PyLong_AsLongLong(value));
@@ -176,16 +195,15 @@ static PyObject *result_of(PyObject *outputs) {
     return result;
 }
 
-/* call(the operator's address, a tuple of tensors, a tuple of params) */
-static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_count) {
-    (void)module, (void)given_count;
-    const einkorn_operator *const op = PyLong_AsVoidPtr(given[0]);
-    einkorn_tensor tensors[op->tensor_count];
+static PyObject *call_with(const einkorn_operator *op, PyObject *const *given, einkorn_tensor *tensors, PyObject **lists) {
     einkorn_scalar params[op->param_count + 1];
     einkorn_error error;
     bool for_torch = false;
     for (int at = 0; at < op->argument_count; at++) {
-        if (!read_tensor(PyTuple_GetItem(given[1], at), &op->tensors[at], &tensors[at], &for_torch)) return NULL;
+        PyObject *const value = PyTuple_GetItem(given[1], at);
+        const bool read = op->tensors[at].list && is_sequence(value) ? read_list(value, &op->tensors[at], &tensors[at], &lists[at], &for_torch)
+                                                                     : read_tensor(value, &op->tensors[at], &tensors[at], &for_torch);
+        if (!read) return NULL;
     }
     for (int at = 0; at < op->param_count; at++) {
         if (!read_param(PyTuple_GetItem(given[2], at), &op->params[at], op->variants->dtypes[op->tensor_count + at], &params[at])) return NULL;
@@ -205,6 +223,22 @@ static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_
     if (status == EINKORN_OK) return result_of(outputs);
     Py_DecRef(outputs);
     return raise_error(status, &error);
+}
+
+/* call(the operator's address, a tuple of tensors, a tuple of params) */
+static PyObject *call(PyObject *module, PyObject *const *given, ptrdiff_t given_count) {
+    (void)module, (void)given_count;
+    const einkorn_operator *const op = PyLong_AsVoidPtr(given[0]);
+    einkorn_tensor tensors[op->tensor_count];
+    PyObject *lists[op->tensor_count];
+    for (int at = 0; at < op->argument_count; at++) lists[at] = NULL;
+    PyObject *const outputs = call_with(op, given, tensors, lists);
+    for (int at = 0; at < op->argument_count; at++) {
+        if (!lists[at]) continue;
+        free(tensors[at].data);
+        Py_DecRef(lists[at]);
+    }
+    return outputs;
 }
 
 /* address(the number of one of the library's operators) */

@@ -33,6 +33,7 @@ class TensorRule:
     starred: bool = False
     optional: bool = False
     inout: bool = False
+    listed: bool = False
 
     def leading_axes(self, tensor: torch.Tensor) -> int:
         """How many of the tensor's axes the starred size stands for."""

@@ -24,6 +24,10 @@ class Buffer:
     strides: tuple[int, ...]
     aligned: bool = True
     given: bool = True
+    table: Any = None
+    """For a list, the buffer of its items' offsets."""
+    span: int = 0
+    """For a list, more elements than any of those offsets passes."""
 
     def view(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> "Buffer":
         return replace(self, shape=shape, strides=strides)
@@ -48,7 +52,7 @@ class Buffer:
     @property
     def reach(self) -> int:
         """More than the offset of any element, or of any position just past an axis's end."""
-        return sum(size * abs(step) for size, step in zip(self.shape, self.steps, strict=True))
+        return self.span + sum(size * abs(step) for size, step in zip(self.shape, self.steps, strict=True))
 
     @property
     def contiguous_axis(self) -> int | None:

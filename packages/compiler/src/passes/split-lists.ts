@@ -1,0 +1,151 @@
+/**
+ * Runs an index along a list of tensors of unequal lengths as an item, and a place in that item.
+ *
+ *   for i in range(N): w[i] = w[i] - g[i]   →   for t in range(Items) for i in range(starts[t], starts[t + 1]):
+ *                                                 w[t, i - starts[t]] = w[t, i - starts[t]] - g[t, i - starts[t]]
+ *
+ * A list that is used in any other way is joined in scratch memory first, and an inout is dealt out again at the end.
+ */
+
+import {
+  assignsOf,
+  changeDomain,
+  definition,
+  domainOf,
+  type Equation,
+  exprsOf,
+  loadsOf,
+  mapEquation,
+  type Simple,
+  tensorsRead,
+} from "../equations/equation.ts";
+import { add, max, min, product, sub } from "../expr/arithmetic.ts";
+import { load } from "../expr/convert.ts";
+import { type Expr, type Index, int, isConstant, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
+import { rewriter } from "../expr/rewrite.ts";
+import type { Host } from "../plan/host.ts";
+import { groupEquations } from "../schedule/group.ts";
+import { endangered } from "../schedule/protect-incoming.ts";
+import type { PassContext } from "./pass.ts";
+
+type Access = { readonly tensor: Tensor; readonly args: readonly Expr[] };
+
+const memoryOf = (tensor: Tensor): Tensor => tensor.incomingOf ?? tensor;
+
+function accessesOf(equation: Equation): Access[] {
+  const stores = assignsOf([equation]).map(({ tensor, indices }) => ({ tensor, args: indices }));
+  return [...stores, ...loadsOf([equation])].filter(({ tensor }) => tensor.ragged);
+}
+
+function mapAccesses(equation: Equation, change: (access: Access) => Access | undefined): Equation {
+  const inLoads = rewriter((expr) => {
+    const access = expr.kind === "load" ? change(expr) : undefined;
+    return access && load(access.tensor, access.args);
+  });
+  const inStore = <Part extends Simple>(part: Part): Part => {
+    const access = part.kind === "assign" ? change({ tensor: part.tensor, args: part.indices }) : undefined;
+    return access ? { ...part, tensor: access.tensor, indices: access.args } : part;
+  };
+  const loaded = mapEquation(equation, inLoads);
+  return loaded.kind === "sequence" ? { ...loaded, members: loaded.members.map(inStore) } : inStore(loaded);
+}
+
+/** Whether the equation walks the list with its outermost index, and no reduction has a part in that. */
+function walks(equation: Equation, { tensor, args: [first] }: Access): boolean {
+  if (equation.kind === "sequence" || first !== equation.domain[0] || first.kind !== "index") return false;
+  const heavy = nodesOf(exprsOf(equation), (expr) => expr.heavy).filter((expr) => "index" in expr);
+  const isInside = nodesOf(heavy).some((expr) => expr.kind === "load" && expr.tensor === tensor);
+  return (
+    isConstant(first.lo, 0n) &&
+    first.hi === tensor.shape[0] &&
+    !isInside &&
+    !heavy.some((expr) => expr.free.includes(first))
+  );
+}
+
+function throughScratch(equations: readonly Equation[], list: Tensor): Equation[] {
+  const { name, dtype, shape } = list;
+  const domain = domainOf(shape);
+  const stores = assignsOf(equations).filter(({ tensor }) => tensor === list);
+  const read = [...tensorsRead(equations)].find(
+    (tensor) => (list.role === "inout" ? tensor.incomingOf : tensor) === list,
+  );
+  const incoming = read ?? newTensor({ ...list, incomingOf: list });
+  const [before, after] = ["joined", "updated"].map((word) =>
+    newTensor({ name: `${name}_${word}`, role: "scratch", dtype, shape }),
+  );
+  // An inout that nothing writes has its incoming value as its final one.
+  const isKept =
+    stores.every(({ scatters }) => scatters) &&
+    (stores.length > 0 || (list.role === "inout" && tensorsRead(equations).has(list)));
+  return [
+    ...(read ? [definition(before, domain, load(incoming, domain))] : []),
+    ...(isKept ? [{ ...definition(after, domain, load(incoming, domain)), scatters: true }] : []),
+    ...equations.map((equation) =>
+      mapAccesses(equation, ({ tensor, args }) =>
+        memoryOf(tensor) === list ? { tensor: tensor === read ? before : after, args } : undefined,
+      ),
+    ),
+    ...(stores.length > 0 ? [definition(list, domain, load(after, domain))] : []),
+  ];
+}
+
+/** The lists whose incoming values the scheduler would copy, which it can do only with whole tensors. */
+function overwritten(equations: readonly Equation[]): Tensor[] {
+  const groups = groupEquations(equations);
+  return groups.flatMap((group, at) => endangered(group, groups.slice(at + 1).flat())?.incomingOf ?? []);
+}
+
+export function splitLists(given: readonly Equation[], host: Host, context: PassContext): readonly Equation[] {
+  const lists = [...new Set(given.flatMap(accessesOf).map(({ tensor }) => memoryOf(tensor)))];
+  if (lists.length === 0) return given;
+  const strays = given.flatMap((equation) => accessesOf(equation).filter((access) => !walks(equation, access)));
+  const joined = lists.filter((list) => strays.some(({ tensor }) => memoryOf(tensor) === list));
+
+  const items = new Map<Tensor, Tensor>();
+  const itemsOf = (tensor: Tensor): Tensor => {
+    const { shape, incomingOf, ragged: count } = tensor;
+    if (!items.has(tensor)) {
+      const whole = {
+        ...tensor,
+        ragged: undefined,
+        shape: [count as Expr, ...shape],
+        incomingOf: incomingOf && itemsOf(incomingOf),
+      };
+      items.set(tensor, newTensor(whole));
+    }
+    return items.get(tensor) as Tensor;
+  };
+  const split = (equation: Equation): Equation => {
+    const [access] = accessesOf(equation);
+    if (!access || equation.kind === "sequence") return equation;
+    // Lists with one starred name have the same lengths, so the first one's table serves all.
+    const [{ table, ragged: count, shape }] = lists.filter((list) => list.ragged === access.tensor.ragged);
+    const startOf = (item: Expr): Expr => min(max(load(table as Tensor, [item, int(1)]), int(0)), shape[0]);
+    const walked = changeDomain(equation, (index, _, addIndex) => {
+      if (index !== equation.domain[0]) return undefined;
+      const item = addIndex(int(0), count as Expr, "item");
+      return addIndex(startOf(item), startOf(add(item, int(1))), index.label?.name);
+    });
+    const [item, place]: readonly Index[] = walked.domain;
+    return mapAccesses(
+      walked,
+      ({ tensor, args }) =>
+        tensor.ragged && { tensor: itemsOf(tensor), args: [item, sub(place, place.lo), ...args.slice(1)] },
+    );
+  };
+
+  const direct = joined.reduce(throughScratch, [...given]).map(split);
+  const isSafe = overwritten(direct).every((tensor) => ![...items.values()].includes(tensor));
+  for (const { name } of isSafe ? joined : lists)
+    context.note(`The list ${name} is joined in scratch memory, since it is not only walked in order.`);
+  context.note("Lists of tensors are reached through a table of their addresses.");
+  const equations = isSafe ? direct : lists.reduce(throughScratch, [...given]).map(split);
+  for (const list of lists) {
+    host.view(itemsOf(list), list, [
+      host.strideOf(list, 0),
+      ...list.shape.map((_, axis) => product(list.shape.slice(axis + 1))),
+    ]);
+  }
+  return equations;
+}
