@@ -72,6 +72,8 @@ export interface Provider {
   readonly defaultTarget: string;
   /** Whether builds that are asked for at one time cost much less than one after another. */
   readonly buildsTogether?: boolean;
+  /** Whether, on a CPU, it takes whole padded tiles as a GPU does. */
+  readonly wholeTiles?: boolean;
   /** Standalone source. It needs no toolchain and no device. */
   print(units: readonly Unit[], options: PrintOptions): Files;
   /** The file of `print` that holds an operator's kernels, for people to read. */

@@ -9,6 +9,7 @@ const IMPORTS = new Map<string, () => Promise<Provider>>([
   ["bangc", async () => (await import("./bangc/index.ts")).bangcProvider],
   ["mojo", async () => (await import("./mojo/index.ts")).mojoProvider],
   ["cutile", async () => (await import("./cutile/index.ts")).cutileProvider],
+  ["weft", async () => (await import("./weft/index.ts")).weftProvider],
 ]);
 
 const loaded = new Set<Provider>();

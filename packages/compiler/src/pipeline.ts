@@ -29,6 +29,7 @@ import type { Plan, Step } from "./plan/plan.ts";
 import { printKernels, printSteps } from "./plan/print.ts";
 import { verifyPlan } from "./plan/verify.ts";
 import { cpuBlocks } from "./schedule/cpu-blocks.ts";
+import { asTileMachine, cpuTileBlocks } from "./schedule/cpu-tile-blocks.ts";
 import { Determinism } from "./schedule/deterministic.ts";
 import { scheduleEquations } from "./schedule/equations.ts";
 import { gpuBlocks } from "./schedule/gpu-blocks.ts";
@@ -66,6 +67,8 @@ export interface CompileOptions {
   /** Gives the same bits on every run, and for a row whatever the batch around it. */
   readonly deterministic?: boolean;
   readonly tuning?: Tuning;
+  /** On a CPU, schedules padded tiles whose sides are powers of two, as on a GPU. */
+  readonly wholeTiles?: boolean;
   /** Of the passes that only gain speed, runs these alone. */
   readonly passes?: readonly string[];
   /** Changes the target's block sizes, so that a test reaches every variant with small inputs. */
@@ -130,7 +133,9 @@ export function deriveEquations(
   return { signature, binding, ...runPasses(equations, context, options) };
 }
 
-export function compile(operator: Operator, target: Target, options: CompileOptions = {}): Compilation {
+export function compile(operator: Operator, machine: Target, options: CompileOptions = {}): Compilation {
+  const tiled = options.wholeTiles && machine.kind === "cpu" ? machine : undefined;
+  const target = tiled ? asTileMachine(tiled) : machine;
   return withFreshNodes(() => {
     const host = new Host();
     const notes = new Set<string>();
@@ -140,7 +145,8 @@ export function compile(operator: Operator, target: Target, options: CompileOpti
     const usual =
       target.kind === "gpu" ? gpuBlocks(target) : target.kind === "cpu" ? cpuBlocks(target) : scratchpadBlocks(target);
     const knobs = options.tuning && new Knobs(options.tuning, signature, host, target);
-    const untuned = options.policy?.(usual) ?? usual;
+    const fitted = tiled ? cpuTileBlocks(tiled) : usual;
+    const untuned = options.policy?.(fitted) ?? fitted;
     const chosen = knobs?.policy(untuned) ?? untuned;
     const results = [...signature.tensors.values()].filter(({ role }) => role !== "input");
     const determinism = options.deterministic ? new Determinism(host, results) : undefined;

@@ -36,7 +36,7 @@ const PYTHON_KEYWORDS = new Set(
   import in is lambda nonlocal not or pass raise return try while with yield`.split(/\s+/),
 );
 /** Generated packages import these, so a package of the same name would hide them. */
-const PYTHON_DEPENDENCIES = new Set(["torch", "triton", "numpy"]);
+const PYTHON_DEPENDENCIES = new Set(["torch", "triton", "numpy", "cuda"]);
 
 /** Why `name` cannot name a generated Python package, if it cannot. */
 export function packageNameFault(name: string): string | undefined {

@@ -1,6 +1,7 @@
 /** Runs the compiler on one operator, in the mode that was asked for and with the tuning records that fit it. */
 
 import { join } from "node:path";
+import { loadProvider } from "@einkorn/backends";
 import { type Compilation, compile, flagsOf, type Target } from "@einkorn/compiler";
 import { EinkornError, type Operator } from "@einkorn/spec";
 import { readRecord, recordFiles, recordKey, recordsFolder } from "./tuning/records.ts";
@@ -36,7 +37,8 @@ export async function derive(
     throw new EinkornError("Tuning changes the order of sums, so deterministic kernels cannot be tuned. Choose one.");
   }
   const plain = tunable ? { ...operator, params: operator.params.slice(0, -1) } : operator;
-  const untuned = compile(plain, target, { unfused, deterministic });
+  const { wholeTiles } = await loadProvider(provider);
+  const untuned = compile(plain, target, { unfused, deterministic, wholeTiles });
   const folder = records === false || unfused || deterministic ? undefined : recordsFolder(records);
   const files = folder ? await recordFiles(folder) : [];
   if (files.length === 0 && !tunable) return { ...untuned, records: 0 };
@@ -47,7 +49,7 @@ export async function derive(
   const found = await Promise.all(own.map((name) => readRecord(join(folder as string, name), length)));
   const cases = found.filter(({ settings }) => Object.values(settings).some(Boolean));
   if (cases.length === 0 && !tunable) return { ...untuned, records: 0, key };
-  const tuned = compile(operator, target, { tuning: { cases, open: tunable } });
+  const tuned = compile(operator, target, { tuning: { cases, open: tunable }, wholeTiles });
   const notes = cases.map(({ bucket, settings }) => {
     const sizes = plain.sizes.map(({ name }, at) => `${name} to ${bucket[at]}`).join(", ");
     return `Where sizes round up (${sizes}), a tuning record sets ${describeSettings(settings)}.`;

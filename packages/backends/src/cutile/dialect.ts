@@ -29,6 +29,7 @@ const spelling: Spelling = {
     f32: "ct.float32",
     f64: "ct.float64",
   },
+  narrowing: { f8e5m2: "ek.to_f8e5m2" },
   floatFunctions: {
     abs: "ct.abs",
     ceil: "ct.ceil",
@@ -92,22 +93,25 @@ const SCANS = {
 
 const STORES = { set: "ek.store", sum: "ek.atomic_add", max: "ek.atomic_max", min: "ek.atomic_min" };
 
+/** A signature cannot say what a number is a multiple of, so the kernel does. */
+function declareMultiples(numbers: readonly string[]): string[] {
+  if (numbers.length === 0) return [];
+  const names = numbers.length === 1 ? [`(${numbers[0]},)`] : wrapped("(", numbers, ")");
+  const assigned = names.with(-1, `${names.at(-1)} = ek.known_multiples(numbers, MULTIPLES)`);
+  return [`numbers = ${names[0]}`, ...names.slice(1), ...assigned];
+}
+
 const dialect: Dialect = {
   spelling,
   opening: ["ek.follow_previous_kernel(CHAINED)"],
   programNumber: atom("ct.bid(0)"),
   // cuTile orders a program's accesses to one array by itself.
   barrier: [],
-  assertion: "ct.assert_",
-  declareMultiples(numbers) {
-    if (numbers.length === 0) return [];
-    const names = numbers.length === 1 ? [`(${numbers[0]},)`] : wrapped("(", numbers, ")");
-    return [
-      `numbers = ${names[0]}`,
-      ...names.slice(1),
-      ...names.with(-1, `${names.at(-1)} = ek.known_multiples(numbers, MULTIPLES)`),
-    ];
-  },
+  assertion: (holds, message) => ["ct.assert_", holds, message],
+  receive: (numbers) => ({
+    parameters: ["MULTIPLES: ct.Constant"],
+    lines: declareMultiples(numbers.map(({ name }) => name)),
+  }),
   hasPointers: false,
   load: (_, { buffer, places, mask }) => ["ek.load", buffer, places, ...mask],
   store: ({ op }, { buffer, places, mask }, element) => [STORES[op], buffer, places, element.text, ...mask],

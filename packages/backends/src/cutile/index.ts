@@ -61,6 +61,7 @@ export const cutileProvider: Provider = {
   defaultTarget: "h100",
   ...tileProvider({
     name: "cutile",
+    device: "gpu",
     language: CUTILE,
     modules: { "tile-machine": ["_special"], cutile: MODULES },
     requirements: ["torch>=2.11", "numpy", FRONT_END],

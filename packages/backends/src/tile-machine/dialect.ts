@@ -21,6 +21,9 @@ export interface Spelling {
   readonly reserved: readonly string[];
   readonly numberTypes: Readonly<Record<NumberType, string>>;
   readonly elementTypes: Readonly<Record<DType, string>>;
+  /** Functions that take the place of a plain conversion to a type of element, and from one. */
+  readonly narrowing: Readonly<Partial<Record<DType, string>>>;
+  readonly widening?: Readonly<Partial<Record<DType, string>>>;
   /** Within a few units in the last place of the operand's type. */
   readonly floatFunctions: Functions;
   /** Correctly rounded, where the plain form is not. */
@@ -53,13 +56,12 @@ export interface Dialect {
   readonly opening: readonly string[];
   readonly programNumber: Code;
   readonly barrier: readonly string[];
-  /** The function that fails the call unless a tile is all true. */
-  readonly assertion: string;
-  /**
-   * For a language whose signatures cannot say what a number is a multiple of: lines that say so for the strides and
-   * scalars, from the constant `MULTIPLES`.
-   */
-  declareMultiples?(numbers: readonly string[]): string[];
+  /** The function and arguments that fail the call unless a tile is all true. A kernel's messages count from 0. */
+  assertion(holds: string, message: string, number: number): string[];
+  /** For a language whose launch cannot say all about the strides and scalars: more parameters, and first lines. */
+  receive?(numbers: readonly { name: string; type: NumberType }[]): { parameters: string[]; lines: string[] };
+  /** Whether the stride of each buffer's last axis is declared as a constant. */
+  readonly compilesLastStride?: boolean;
   /** Whether a lane's place is its buffer plus its offset. Otherwise it is the offset alone. */
   readonly hasPointers: boolean;
   /** Each gives a function and its arguments. Lanes may meet, so every combining store must be atomic. */

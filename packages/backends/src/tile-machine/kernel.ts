@@ -24,7 +24,8 @@ export interface PrintedKernel {
   readonly parameters: string;
   readonly body: string;
   readonly arguments: readonly KernelArgument[];
-  readonly hasChecks: boolean;
+  /** The messages of its checks. */
+  readonly checks: readonly string[];
 }
 
 export function printKernel(kernel: Kernel, dialect: Dialect, options: KernelScope["options"]): PrintedKernel {
@@ -42,7 +43,10 @@ export function printKernel(kernel: Kernel, dialect: Dialect, options: KernelSco
     size.kind === "literal" || (size.kind === "symbol" && facts.constants.has(size.name));
   for (const [buffer, { name, strides }] of scope.buffers) {
     const fixedAxes = buffer.shape.length - 1 - buffer.shape.findLastIndex((size) => !isConstant(size));
-    entries.push([[name, ...strides], { kind: "buffer", buffer, fixedAxes }]);
+    const declared = strides.map((stride) =>
+      dialect.compilesLastStride && stride === strides.at(-1) ? constant(stride) : stride,
+    );
+    entries.push([[name, ...declared], { kind: "buffer", buffer, fixedAxes }]);
   }
   for (const { name, transposed, ...box } of scope.boxes) {
     entries.push([[name, constant(transposed)], { kind: "box", ...box }]);
@@ -58,16 +62,19 @@ export function printKernel(kernel: Kernel, dialect: Dialect, options: KernelSco
   }
   if (scope.usesStages) entries.push([[constant("STAGES")], { kind: "constant", value: kernel.stages }]);
 
-  const numbers = entries.flatMap(([names, { kind }]) =>
-    kind === "buffer" ? names.slice(1) : kind === "scalar" ? names : [],
-  );
-  const multiples = dialect.declareMultiples?.(numbers);
-  const closing = [...(multiples ? ["MULTIPLES"] : []), "INDEX", "CHAINED"].map(constant);
+  const numbers = entries.flatMap(([names, argument]) => {
+    if (argument.kind === "scalar") return { name: names[0], type: argument.value.type };
+    return argument.kind === "buffer"
+      ? scope.buffer(argument.buffer).strides.map((name) => ({ name, type: "index" as const }))
+      : [];
+  });
+  const received = dialect.receive?.(numbers) ?? { parameters: [], lines: [] };
+  const closing = [...received.parameters, constant("INDEX"), constant("CHAINED")];
   const parameters = [...entries.map(([names]) => names.join(", ")), ...closing];
   return {
     parameters: wrapped("(", parameters, ")").join("\n"),
-    body: indent([...(multiples ?? []), ...scope.finishedLines()]).join("\n"),
+    body: indent([...received.lines, ...scope.finishedLines()]).join("\n"),
     arguments: entries.map(([, argument]) => argument),
-    hasChecks: facts.statements.some(({ kind }) => kind === "check"),
+    checks: scope.checks,
   };
 }

@@ -106,7 +106,8 @@ class PlanPrinter {
     const printed = this.kernels(kernel);
     const settings = (["programs", "warps", "stages", "narrow"] as const).map((key) => `${key}=${text(kernel[key])}`);
     const args = printed.arguments.map((argument) => this.argument(argument, text, kernel));
-    const items = [printed.name, ...args, ...settings, ...(printed.hasChecks ? ["checks=True"] : [])];
+    const checks = printed.checks.length > 0 ? [`checks=${pythonTuple(printed.checks.map(pythonString))}`] : [];
+    const items = [printed.name, ...args, ...settings, ...checks];
     return wrapped("call.launch(", items, ")");
   }
 

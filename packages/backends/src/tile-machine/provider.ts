@@ -26,10 +26,13 @@ export interface Runner {
   readonly worker: PythonWorker;
   /** Missing if kernels run on the CPU. */
   readonly gpu?: string;
+  /** Whether kernels run on the CPU, and not in an emulator. */
+  readonly native?: boolean;
 }
 
 export interface TileMachine {
   readonly name: string;
+  readonly device: "cpu" | "gpu";
   readonly language: Language;
   /** The modules that a package needs beside the shared ones, `_machine` and `_device` among them, by provider. */
   readonly modules: Readonly<Record<string, readonly string[]>>;
@@ -45,8 +48,10 @@ function inPackage(path: string, { python }: PrintOptions): string {
 
 function print(machine: TileMachine, units: readonly Unit[], options: PrintOptions): Files {
   const { target } = options;
-  if (target.kind !== "gpu") {
-    throw new EinkornError(`The provider ${machine.name} needs a GPU target, such as h100. ${target.name} is a CPU.`);
+  if (target.kind !== machine.device) {
+    throw new EinkornError(
+      `The provider ${machine.name} needs a ${machine.device.toUpperCase()} target, which ${target.name} is not.`,
+    );
   }
 
   const files = packageFiles({
@@ -64,7 +69,7 @@ function print(machine: TileMachine, units: readonly Unit[], options: PrintOptio
   return new Map([...files].map(([path, text]) => [inPackage(path, options), text]));
 }
 
-function load({ worker, gpu }: Runner, folder: string, { spec }: Unit): Loaded {
+function load({ worker, gpu, native }: Runner, folder: string, { spec }: Unit): Loaded {
   const [outputs, inouts] = ["output", "inout"].map((role) =>
     spec.tensors.filter((tensor) => tensor.role === role).map(({ name }) => name),
   );
@@ -90,7 +95,7 @@ function load({ worker, gpu }: Runner, folder: string, { spec }: Unit): Loaded {
     ]);
   };
   const onDevice = { worker, file: BRIDGE, arguments: { folder, module: kernelModuleName(spec) } };
-  return gpu ? { call, onDevice } : { call };
+  return gpu || native ? { call, onDevice } : { call };
 }
 
 /** The members of a provider that print a package and call it. */

@@ -51,6 +51,8 @@ export class KernelScope implements Surroundings {
   definitions = new Map<Variable, StatementOf<"let" | "loop">>();
   axes = new Map<Axis, PlacedAxis>();
   lines: string[] = [];
+  /** The messages of its checks. */
+  readonly checks: string[] = [];
   /** Whether the kernel reads the constant `STAGES`. */
   usesStages = false;
   /** Assignments that are left out unless a later line reads their name. */

@@ -149,8 +149,14 @@ export class BodyPrinter {
   }
 
   private assertNone(failed: Tile, message: string): void {
-    const { lines, dialect } = this.scope;
-    lines.push(...wrapped(`${dialect.assertion}(`, [prefix("~", failed).text, pythonString(message)], ")"));
+    const { lines, dialect, checks } = this.scope;
+    if (!checks.includes(message)) checks.push(message);
+    const [callee, ...args] = dialect.assertion(
+      prefix("~", failed).text,
+      pythonString(message),
+      checks.indexOf(message),
+    );
+    lines.push(...wrapped(`${callee}(`, args, ")"));
   }
 
   private loop(statement: StatementOf<"loop">, values: ValuePrinter): void {

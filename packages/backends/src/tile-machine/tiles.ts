@@ -66,12 +66,15 @@ export class Tiles {
   readonly widened = (value: Tile, type: NumberType): Tile => {
     if (value.stored === undefined) return value;
     if (type === "bool") return tile(infix(value, "!=", atom("0")), value.axes);
+    const widen = this.spelling.widening?.[value.stored];
+    if (widen) return tile(call(widen, value), value.axes);
     return value.stored === type ? tile(value, value.axes) : this.converted(value, this.spelling.numberTypes[type]);
   };
 
   /** A widened value converted as a store converts it. `spelled` is how to write the type. */
   readonly narrowed = (value: Tile, dtype: DType, spelled: string): Tile => {
-    if (dtype === "f8e5m2") return tile(call("ek.to_f8e5m2", value), value.axes);
+    const narrow = this.spelling.narrowing[dtype];
+    if (narrow) return tile(call(narrow, value), value.axes);
     const { kind, widened: wide } = DTYPES[dtype];
     return kind === "float" && wide === dtype ? value : this.converted(value, spelled);
   };

@@ -15,7 +15,7 @@ const dialect: Dialect = {
   opening: ["ek.follow_previous_kernel(CHAINED)"],
   programNumber: atom("tl.program_id(0)"),
   barrier: ["tl.debug_barrier()"],
-  assertion: "tl.device_assert",
+  assertion: (holds, message) => ["tl.device_assert", holds, message],
   hasPointers: true,
 
   load(access, { places, mask }) {

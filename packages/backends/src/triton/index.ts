@@ -7,7 +7,18 @@ import { healthOf } from "../tile-machine/runners.ts";
 import { TRITON } from "./dialect.ts";
 import { closeWorkers, PACKAGES, runners } from "./toolchain.ts";
 
-const MODULES = ["_boxes", "_cuda", "_device", "_interpreter", "_launch", "_machine", "_maths", "_tiles"];
+const MODULES = [
+  "_boxes",
+  "_combining",
+  "_cuda",
+  "_device",
+  "_interpreter",
+  "_launch",
+  "_machine",
+  "_maths",
+  "_mending",
+  "_tiles",
+];
 
 async function examine(): Promise<Health> {
   const versions = await versionsOf(PACKAGES);
@@ -23,6 +34,7 @@ export const tritonProvider: Provider = {
   defaultTarget: "h100",
   ...tileProvider({
     name: "triton",
+    device: "gpu",
     language: TRITON,
     modules: { triton: MODULES },
     requirements: PYTHON_REQUIREMENTS,

@@ -98,6 +98,7 @@ export const SPELLING: Spelling = {
   reserved: KERNEL_RESERVED,
   numberTypes: NUMBER_TYPES,
   elementTypes: ELEMENT_TYPES,
+  narrowing: { f8e5m2: "ek.to_f8e5m2" },
   floatFunctions: FLOAT_FUNCTIONS,
   exactF32Functions: EXACT_F32_FUNCTIONS,
   fastF32Functions: FAST_F32_FUNCTIONS,

@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Case, workloadsFor } from "@einkorn/bench";
 import { kernelsOf, type Step } from "@einkorn/compiler";
-import { builtInSpecs, loadSpecs, resolveShapes, type Spec } from "@einkorn/spec";
+import { builtInSpecs, loadSpecs, type Spec } from "@einkorn/spec";
 import { afterAll, expect, test } from "vitest";
 import { PythonWorker } from "../../src/python/index.ts";
 import { type CompiledKernel, closeWorkers, compileCall } from "../../src/triton/toolchain.ts";
-import { beside, H100, needsTriton, unitOf, writePackage } from "./package.ts";
+import { beside, H100, needsTriton, outlineOf, unitOf, writePackage } from "./package.ts";
 
 const root = mkdtempSync(join(tmpdir(), "einkorn-test-"));
 afterAll(async () => {
@@ -20,11 +20,8 @@ function compileWorkload(
   workload: Case,
   unit = unitOf(spec, [workload.operator.types]),
 ): Promise<CompiledKernel[]> {
-  const { operator } = workload;
   const folder = writePackage(mkdtempSync(join(root, spec.name)), [unit]);
-  const { shapes, params } = resolveShapes(operator, workload);
-  const layouts = Object.fromEntries(operator.tensors.map(({ name, dtype }) => [name, { dtype, shape: shapes[name] }]));
-  return compileCall(folder, spec, { layouts, params }, H100);
+  return compileCall(folder, spec, outlineOf(workload), H100);
 }
 
 async function instructionsOf(name: string): Promise<string> {

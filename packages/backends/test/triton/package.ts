@@ -1,11 +1,13 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { compile, type GpuTarget, namedTarget } from "@einkorn/compiler";
-import { loadSpecs, type Spec } from "@einkorn/spec";
+import type { Case } from "@einkorn/bench";
+import { compile, type GpuTarget, namedTarget, type Target } from "@einkorn/compiler";
+import { loadSpecs, resolveShapes, type Spec } from "@einkorn/spec";
 import type { TestContext } from "vitest";
 import type { Unit } from "../../src/provider.ts";
 import { hasPython } from "../../src/python/index.ts";
+import type { CallOutline } from "../../src/tile-machine/provider.ts";
 import { tritonProvider } from "../../src/triton/index.ts";
 import { PACKAGES } from "../../src/triton/toolchain.ts";
 
@@ -21,9 +23,20 @@ export function unitOf(spec: Spec, bindings = spec.bindings()): Unit {
   return { spec, plans: bindings.map((types) => compile(spec.bind(types), H100).plan) };
 }
 
+export function outlineOf(workload: Case): CallOutline {
+  const { shapes, params } = resolveShapes(workload.operator, workload);
+  const layouts = workload.operator.tensors.map(({ name, dtype }) => [name, { dtype, shape: shapes[name] }]);
+  return { layouts: Object.fromEntries(layouts), params };
+}
+
 /** Writes the package `ops` into the folder, and gives its path. */
-export function writePackage(folder: string, units: readonly Unit[]): string {
-  for (const [path, text] of tritonProvider.print(units, { target: H100, python: "ops" })) {
+export function writePackage(
+  folder: string,
+  units: readonly Unit[],
+  provider = tritonProvider,
+  target: Target = H100,
+): string {
+  for (const [path, text] of provider.print(units, { target, python: "ops" })) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), text);
   }

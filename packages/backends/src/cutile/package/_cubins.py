@@ -20,6 +20,10 @@ from ._parameters import Parameter
 HERE = Path(__file__).parent
 BUNDLED = HERE / "cubins"
 SYMBOL = "kernel"
+NO_ASSEMBLER = (
+    "To compile it here, install one minor version of nvidia-cuda-tileiras, nvidia-cuda-nvcc and nvidia-nvvm, such as "
+    "13.5."
+)
 DEVICE_MODULES = ("_cubins", "_language", "_maths", "_memory", "_special", "_tiles")
 
 
@@ -85,7 +89,10 @@ def cubin_for(launch: Launch, capability: int, keep_in: Path | None = None) -> t
         signature = compilation.KernelSignature(constraints, compilation.CallingConvention.cutile_python_v3(), SYMBOL)
         output = io.BytesIO()
         options = {"gpu_code": f"sm_{capability}", "output_format": "cubin", "debug_info": "none"}
-        compilation.export_kernel(launch.kernel.replace_hints(**hints), [signature], output, **options)
+        try:
+            compilation.export_kernel(launch.kernel.replace_hints(**hints), [signature], output, **options)
+        except FileNotFoundError as error:
+            raise RuntimeError(f"This call needs {name}, which was not prebuilt. {NO_ASSEMBLER}") from error
         cubin = output.getvalue()
     home = keep_in or (folders[0] if len(folders) > 1 and not found else None)
     if home:

@@ -13,6 +13,7 @@ import torch
 from . import _host as host
 
 DTYPE_NAMES = {dtype: name for name, dtype in host.DTYPES.items()}
+NOT_IN_NUMPY = (torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2)
 OVERLAP_EFFORT = 1_000_000
 
 
@@ -21,7 +22,7 @@ class ArgumentError(ValueError):
 
 
 class RunError(RuntimeError):
-    """A subscript out of range or an integer division by zero, found in Triton's interpreter."""
+    """A subscript out of range or an integer division by zero, in a kernel that ran on the CPU."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,20 @@ Given = Sequence[tuple[TensorRule, torch.Tensor]]
 def require(condition: object, *message: object) -> None:
     if not condition:
         raise ArgumentError("".join(str(part) for part in message))
+
+
+def as_tensor(rule: TensorRule, array: object) -> object:
+    """A NumPy array as a tensor on the same memory, or on a copy if it is read-only or runs backwards."""
+    if not isinstance(array, np.ndarray):
+        return array
+    shared = array.flags.writeable and array.flags.aligned and min(array.strides, default=0) >= 0
+    require(
+        shared or not rule.inout, rule.name, " is updated in place, so it must be writable, with no negative stride."
+    )
+    try:
+        return torch.from_numpy(array if shared else array.copy())
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{rule.name} cannot be used as a tensor: {error}") from None
 
 
 def given_tensors(rules: Sequence[TensorRule], tensors: Sequence[object]) -> Given:

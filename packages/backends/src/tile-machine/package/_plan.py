@@ -150,7 +150,8 @@ class PlannedLaunch:
     warps: int
     stages: int
     narrow: bool
-    checks: bool
+    checks: tuple[str, ...]
+    """The messages with which the kernel may fail."""
 
     @property
     def buffers(self) -> list[Buffer]:

@@ -74,7 +74,7 @@ class Call:
         warps: int,
         stages: int,
         narrow: bool,
-        checks: bool = False,
+        checks: tuple[str, ...] = (),
     ) -> None:
         require(programs < INT32_LIMIT, f"These sizes need {programs} programs, more than a GPU can launch.")
         if programs > 0:
@@ -124,6 +124,8 @@ class Operator:
                     values.append(address)
                     key += (tensor.shape, tensor.stride(), tensor.dtype, tensor.device, address % VECTOR_BYTES == 0)
         except (AttributeError, RuntimeError):
+            if ON_CPU and any(isinstance(tensor, np.ndarray) for tensor in tensors):
+                return self._run_on_arrays(tensors, params)
             checks.given_tensors(self.tensors, tensors)
             raise
         if params:
@@ -240,6 +242,12 @@ class Operator:
         if checks.share_memory(tensors[inout], tensors[other]):
             first, second = self.tensors[inout].name, self.tensors[other].name
             raise ArgumentError(f"{first} is updated in place, but it overlaps {second}. Pass a copy of one.")
+
+    def _run_on_arrays(self, arrays: Sequence[Any], params: Sequence[Any]) -> Any:
+        result = self.run([checks.as_tensor(*pair) for pair in zip(self.tensors, arrays, strict=True)], params)
+        outputs = [result] if isinstance(result, torch.Tensor) else result or []
+        converted = tuple(output if output.dtype in checks.NOT_IN_NUMPY else output.numpy() for output in outputs)
+        return converted[0] if len(converted) == 1 else converted or None
 
     def _merged(self, tensors: Sequence[Any]) -> list[Any]:
         """The tensors, with a copy for each whose starred axes do not merge."""

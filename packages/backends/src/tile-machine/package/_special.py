@@ -25,8 +25,12 @@ TAIL_64 = constant((
     -0.0008372958406147732, 0.0030906120541000187, 0.006479185053020643, -0.021510661889387925,
     -0.036442231506426864, 0.27947209255605493, -0.6871606844138147, 1.021582705242023,
 ))  # fmt: skip
+# lgamma(1 + t) / t, within 1/16 of 0.
+NEAR_ROOT = constant((
+    0.10091790836590497, -0.11222727947281803, 0.12550686722923887, -0.14404683924666706, 0.16955718090990102,
+    -0.20738555529746464, 0.27058080842587345, -0.4006856343844463, 0.8224670334241133, -0.577215664901533,
+))  # fmt: skip
 STIRLING = constant((1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12))
-PI = constant(3.141592653589793)
 LOWEST = constant(-(2**63))
 HIGHEST = constant(2**63 - 1)
 
@@ -91,7 +95,7 @@ def erfc(x: Tile) -> Tile:
 
 @function
 def lgamma(given: Tile) -> Tile:
-    """Stirling's series in `f64`, after stepping up to 10 and, below 0, reflecting."""
+    """Stirling's series in `f64`, after stepping up to 10 and, below 0, reflecting. A fit serves near 1 and 2."""
     x = convert(given, lang.float64)
     z = lang.where(x < 0.0, 1.0 - x, x)
     steps = lang.where(z < 10.0, z, 1.0)
@@ -101,8 +105,11 @@ def lgamma(given: Tile) -> Tile:
         z = lang.where(z < 10.0, z + 1.0, z)
     series = polynomial(1.0 / (z * z), STIRLING) / z
     positive = (z - 0.5) * (lang.log(z) - 1.0) + 0.4189385332046727 + series - lang.log(steps)
-    result = lang.where(x < 0.0, lang.log(PI / lang.abs(sin(PI * (x - rint(x))))) - positive, positive)
-    result = lang.where((x == 1.0) | (x == 2.0), 0.0, result)
+    mirror = 1.1447298858494002 - lang.log(lang.abs(sin((x - rint(x)) * 3.141592653589793)))
+    result = lang.where(x < 0.0, mirror - positive, positive)
+    gap = lang.where(x < 1.5, x - 1.0, x - 2.0)
+    near = gap * polynomial(gap, NEAR_ROOT) + lang.where(x < 1.5, 0.0, log1p(gap))
+    result = lang.where(lang.abs(gap) < 0.0625, near, result)
     return convert(lang.where(lang.abs(x) == float("inf"), float("inf"), result), given.dtype)
 
 

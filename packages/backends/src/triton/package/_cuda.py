@@ -53,7 +53,7 @@ def _compile(launch: Launch, parameters: list[Parameter], gpu: Gpu) -> Any:
         options = {
             "num_warps": launch.warps,
             "num_stages": launch.stages,
-            "debug": launch.checks,
+            "debug": bool(launch.checks),
             "sanitize_overflow": False,
             "enable_fp_fusion": True,
             "enable_reflect_ftz": False,

@@ -5,9 +5,10 @@ import triton.language as tl
 from triton.language.extra import libdevice
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
+from ._combining import HIGHEST
+
 LOG2_E = tl.constexpr(1.4426950408889634)
 LOWEST = tl.constexpr(-(2**63))
-HIGHEST = tl.constexpr(2**63 - 1)
 
 
 @triton.jit
@@ -96,21 +97,6 @@ def fmod(x: tl.tensor, y: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def maximum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    return tl.maximum(a, b, propagate_nan=tl.PropagateNan.ALL)
-
-
-@triton.jit
-def minimum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    return tl.minimum(a, b, propagate_nan=tl.PropagateNan.ALL)
-
-
-@triton.jit
-def multiply(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    return a * b
-
-
-@triton.jit
 def uniform(seed: tl.tensor, position: tl.tensor) -> tl.tensor:
     seed, position = tl.broadcast(seed, position)
     low, high = (position >> 2).to(tl.uint32), (position >> 34).to(tl.uint32)
@@ -132,28 +118,3 @@ def to_f8e5m2(x: tl.tensor) -> tl.tensor:
     """The hardware saturates, but this type overflows to infinity."""
     bits = x.to(tl.float8e5).to(tl.uint8, bitcast=True)
     return tl.where(tl.abs(x) >= 61440.0, bits & 0x80 | 0x7C, bits).to(tl.float8e5, bitcast=True)
-
-
-@triton.jit
-def _with_nan(x: tl.tensor, SIGN: tl.constexpr) -> tl.tensor:
-    """Triton's atomics order floats by their bits, so a NaN wins only with the right sign."""
-    if x.dtype == tl.float32:
-        x = tl.where(x != x, tl.full((), -1 if SIGN else 2**31 - 1, tl.int32).to(tl.float32, bitcast=True), x)
-    elif x.dtype == tl.float64:
-        x = tl.where(x != x, tl.full((), -1 if SIGN else HIGHEST, tl.int64).to(tl.float64, bitcast=True), x)
-    return x
-
-
-@triton.jit
-def atomic_add(pointers: tl.tensor, x: tl.tensor, mask: tl.tensor = None) -> None:
-    tl.atomic_add(pointers, x, mask, sem="relaxed")
-
-
-@triton.jit
-def atomic_max(pointers: tl.tensor, x: tl.tensor, mask: tl.tensor = None) -> None:
-    tl.atomic_max(pointers, _with_nan(x, False), mask, sem="relaxed")
-
-
-@triton.jit
-def atomic_min(pointers: tl.tensor, x: tl.tensor, mask: tl.tensor = None) -> None:
-    tl.atomic_min(pointers, _with_nan(x, True), mask, sem="relaxed")

@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from ._maths import HIGHEST, maximum, minimum, multiply
+from ._combining import HIGHEST, maximum, minimum, multiply
 
 FEW_RANKS = tl.constexpr(16)
 WARP = tl.constexpr(32)

@@ -1,0 +1,6 @@
+import { builtFunctions } from "./built-functions.ts";
+import { subjectFor } from "./harness.ts";
+import { conformance } from "./suite.ts";
+
+await conformance("weft");
+builtFunctions(await subjectFor("weft"));
