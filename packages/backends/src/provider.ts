@@ -12,6 +12,11 @@ export interface Unit {
   readonly gradient?: Gradient;
   /** For one of those, the name of the operator whose gradient it serves. */
   readonly derivedFrom?: string;
+  /** In a package that can tune itself: the spec without its tuning param, and what each plan's records need. */
+  readonly tuning?: {
+    readonly plain: Spec;
+    readonly variants: readonly { readonly key: string; readonly knobs: readonly string[] }[];
+  };
 }
 
 export interface PrintOptions {

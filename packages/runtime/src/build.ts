@@ -11,6 +11,7 @@ import { attempt, listFiles, makeFolder, replaceFile, writeFiles } from "./files
 import { withGradient, withoutFailedGradients } from "./gradients.ts";
 import { printNodeModule } from "./node-module/print.ts";
 import { type ProviderOptions, resolveProvider, type SpecSource } from "./request.ts";
+import { tunableUnit } from "./tuning/unit.ts";
 
 export interface BuildOptions extends ProviderOptions, ScheduleOptions {
   readonly out: string;
@@ -20,6 +21,8 @@ export interface BuildOptions extends ProviderOptions, ScheduleOptions {
   readonly gradients?: boolean;
   /** Compiles gradients now, where the package would do so at their first use. */
   readonly prebuildGradients?: boolean;
+  /** Lets the Python package tune itself. */
+  readonly tunable?: boolean;
   /** Told of each step as it starts. */
   readonly onProgress?: (step: string) => void;
 }
@@ -67,6 +70,8 @@ export async function build(sources: readonly SpecSource[], options: BuildOption
   const { python, onProgress } = options;
   const fault = python === undefined ? undefined : packageNameFault(python);
   if (fault) throw new EinkornError(`"${python}" cannot name a Python package. ${fault}`);
+  if (options.tunable && python === undefined)
+    throw new EinkornError("Only a Python package can tune itself. Name one.");
   const specs = distinctSpecs(sources);
   const { provider, target } = await resolveProvider(options);
   const folder = resolve(options.out);
@@ -77,7 +82,7 @@ export async function build(sources: readonly SpecSource[], options: BuildOption
   const plansOf = async (spec: Spec): Promise<Plan[]> => {
     onProgress?.(`Deriving ${spec.name}`);
     const derived = await Promise.all(
-      spec.bindings().map((types) => derive(spec.bind(types), provider.name, target, options)),
+      spec.bindings().map((types) => derive(spec.bind(types), provider.name, target, { ...options, tunable: false })),
     );
     if (derived.some(({ records }) => records > 0)) onProgress?.(`Using the tuning records of ${spec.name}`);
     return derived.map(({ plan }) => plan);
@@ -95,6 +100,9 @@ export async function build(sources: readonly SpecSource[], options: BuildOption
           )
         : [unit]),
     );
+  }
+  for (const [at, unit] of options.tunable ? units.entries() : []) {
+    if (!unit.derivedFrom) units[at] = await tunableUnit(unit, provider.name, target, options);
   }
   const printOptions = { target, python, prebuildGradients: options.prebuildGradients };
   const make = async (draft: string, wanted: readonly Unit[]): Promise<void> => {
@@ -117,7 +125,7 @@ export async function build(sources: readonly SpecSource[], options: BuildOption
     const draft = await mkdtemp(join(tmpdir(), "einkorn-"));
     try {
       await make(draft, units);
-      if (provider.loadBuilt) await writeFiles(draft, printNodeModule(specs, provider.name));
+      if (provider.loadBuilt && !options.tunable) await writeFiles(draft, printNodeModule(specs, provider.name));
       const files = await listFiles(draft);
       for (const file of files) {
         const [contents, { mode }] = await Promise.all([readFile(join(draft, file)), stat(join(draft, file))]);

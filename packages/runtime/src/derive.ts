@@ -36,6 +36,11 @@ export async function derive(
   if (deterministic && tunable) {
     throw new EinkornError("Tuning changes the order of sums, so deterministic kernels cannot be tuned. Choose one.");
   }
+  if (tunable && target.kind === "scratchpad") {
+    throw new EinkornError(
+      `Kernels for ${target.name} cannot be tuned, since their blocks are planned to fill its memory.`,
+    );
+  }
   const plain = tunable ? { ...operator, params: operator.params.slice(0, -1) } : operator;
   const { wholeTiles } = await loadProvider(provider);
   const untuned = compile(plain, target, { unfused, deterministic, wholeTiles });

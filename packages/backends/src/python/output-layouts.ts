@@ -11,7 +11,7 @@ const TORCH_FLOATS: Partial<Record<DType, string>> = {
 };
 const KINDS = { bool: "bool", signed: "int", unsigned: "uint", float: "float" };
 
-function torchType(dtype: DType): string {
+export function torchType(dtype: DType): string {
   const { kind, bytes } = DTYPES[dtype];
   return `torch.${TORCH_FLOATS[dtype] ?? (kind === "bool" ? kind : `${KINDS[kind]}${8 * bytes}`)}`;
 }

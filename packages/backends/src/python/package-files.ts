@@ -5,7 +5,8 @@ import { EinkornError, installPath, type Spec } from "@einkorn/spec";
 import Handlebars from "handlebars";
 import type { Unit } from "../provider.ts";
 import { checkPackageName, publicName, pythonString } from "./names.ts";
-import { describeOperatorModule } from "./operator-module.ts";
+import { describeOperatorModule, kernelModuleName } from "./operator-module.ts";
+import { asCalled, describeTunable, TUNING_MODULES } from "./tunable.ts";
 
 const templates = new Map<string, Handlebars.TemplateDelegate>();
 
@@ -26,6 +27,15 @@ function operatorModulePath(spec: Spec): string {
   return `_op_${spec.name}.py`;
 }
 
+const tunableModuleName = ({ spec }: Unit): string => `_tunable_${spec.name}`;
+
+function describeModule(unit: Unit, needsTorch: boolean): object {
+  const values = describeOperatorModule(asCalled(unit), needsTorch);
+  return unit.tuning
+    ? { ...values, runner: tunableModuleName(unit) }
+    : { ...values, runner: kernelModuleName(unit.spec) };
+}
+
 export interface PackageOptions {
   readonly name: string;
   readonly units: readonly Unit[];
@@ -35,7 +45,7 @@ export interface PackageOptions {
   readonly dependencies: readonly string[];
 }
 
-const SHARED_MODULES = ["_autograd", "_dispatch", "_library", "_sharding", "_sizes"];
+const SHARED_MODULES = ["_autograd", "_dispatch", "_folders", "_library", "_sharding", "_sizes"];
 
 /**
  * All of a package but its kernels, by path in its folder. `__init__.py` imports an operator's module when its function
@@ -48,6 +58,8 @@ export function packageFiles({ name, units, dependencies, needsTorch }: PackageO
     function: publicName(spec.name),
     module: operatorModulePath(spec).replace(/\.py$/, ""),
   }));
+  const tunable = units.filter(({ tuning }) => tuning);
+  if (tunable.length > 0) operators.push({ function: "tune", module: "_tuning" });
   const clash = operators.find((operator, at) => operators.findIndex((o) => o.function === operator.function) < at);
   if (clash) throw new EinkornError(`Two operators would be the Python function ${clash.function}. Rename one.`);
   const values = { name, operators, dependencies: dependencies.map(pythonString).join(", ") };
@@ -59,7 +71,17 @@ export function packageFiles({ name, units, dependencies, needsTorch }: PackageO
       (unit) =>
         [
           operatorModulePath(unit.spec),
-          renderTemplate("python/templates/operator.py.hbs", describeOperatorModule(unit, needsTorch)),
+          renderTemplate("python/templates/operator.py.hbs", describeModule(unit, needsTorch)),
+        ] as const,
+    ),
+    ...Object.entries(tunable.length > 0 ? TUNING_MODULES : {}).map(
+      ([module, file]) => [`${module}.py`, readAsset(`python/${file}.py`)] as const,
+    ),
+    ...tunable.map(
+      (unit) =>
+        [
+          `${tunableModuleName(unit)}.py`,
+          renderTemplate("python/templates/tunable.py.hbs", describeTunable(unit, needsTorch)),
         ] as const,
     ),
     ["pyproject.toml", renderTemplate("python/templates/pyproject.toml.hbs", values)],

@@ -1,4 +1,4 @@
-/** Timing calls, and taking turns between those that are compared. `peers/peer_timing.py` is the same in Python. */
+/** Timing calls, and taking turns between those that are compared. `einkorn_cpu_timing.py` is the same in Python. */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Loaded, Timing } from "@einkorn/backends";

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from einkorn_cpu_timing import time_on_cpu
 from einkorn_timing import time_on_device
 from einkorn_worker import DTYPES, load
 from peer_agreement import Judge
 from peer_problem import Problem, Results, Tensors
-from peer_timing import time_on_cpu
 
 PEER_PREFIX = "peer_"
 EAGER, COMPILED = "eager", "compile"

@@ -28,6 +28,7 @@ export function declare(command: Command): void {
     .argument("<spec...>", SPEC)
     .requiredOption("-o, --out <dir>", "the folder to write")
     .option("--python <name>", "write the Python package <dir>/<name>")
+    .option("--tunable", "let the Python package tune itself, with <name>.tune(...)")
     .option("--no-gradients", "leave gradients out of the Python package")
     .option("--prebuild-gradients", "compile the package's gradients now, rather than at first use (provider c)")
     .action(reporting(build));

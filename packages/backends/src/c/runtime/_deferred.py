@@ -5,13 +5,13 @@ import hashlib
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from . import _runtime
+from ._folders import cache_folder
 
 SOURCES = Path(__file__).with_name("gradients")
 REMEDY = "Install GCC or Clang, or name one in the variable CC, or build the package with --prebuild-gradients."
@@ -22,10 +22,7 @@ class CompileError(OSError, RuntimeError):
 
 
 def _cache_folder() -> Path:
-    system = os.environ.get("XDG_CACHE_HOME") or Path.home() / (
-        "Library/Caches" if sys.platform == "darwin" else ".cache"
-    )
-    root = os.environ.get("EINKORN_BUILD_CACHE") or os.environ.get("EINKORN_CACHE") or Path(system, "einkorn")
+    root = os.environ.get("EINKORN_BUILD_CACHE") or cache_folder()
     return Path(root, "kernel-parts", "gradients").absolute()
 
 

@@ -1,4 +1,4 @@
-"""One round of timing on a CPU, by the method and with the settings of measure/timing.ts."""
+"""One round of timing on a CPU, by the method of `einkorn bench` in Node."""
 
 import math
 import statistics
