@@ -57,7 +57,14 @@ function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
       ...withoutReference.map((name) => `${name} has no \`reference\` key, so it was not compared with PyTorch.`),
       `${passed} of ${count(specs.length, "operator")} passed on ${flags.provider}${emulated ? ", in its emulator" : ""}.`,
     ];
-    const data = { provider: flags.provider, emulated, operators: verifications, withoutReference };
+    const data = {
+      provider: flags.provider,
+      emulated,
+      machine: health?.details,
+      effort,
+      operators: verifications,
+      withoutReference,
+    };
     return { ok: passed === specs.length, data, text: lines.join("\n") };
   });
 }
