@@ -6,7 +6,7 @@ import { product } from "../expr/arithmetic.ts";
 import { and } from "../expr/logic.ts";
 import { bool, type Expr, hasHostRange, type Index, int, nodesOf } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
-import { type Heavy, occurrencesOf, ridesAlong } from "../expr/structure.ts";
+import { type Heavy, literalExtent, occurrencesOf, ridesAlong } from "../expr/structure.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
@@ -21,6 +21,9 @@ import { loneScan, splitScan } from "./split-scan.ts";
 import { crowdedScatter, splitScatter } from "./split-scatter.ts";
 import { chooseTileAxes, type TileAxes } from "./tile-axes.ts";
 import { chooseBlocks, coveringBlock, isShort } from "./tile-blocks.ts";
+
+/** On a CPU, a reduction of so few terms is written out, and has no axis in the tile. */
+const UNROLLED = 4;
 
 const within = (inner: readonly Index[], outer: readonly Index[]): boolean =>
   inner.every((index) => outer.includes(index));
@@ -104,6 +107,9 @@ export function tileAxesOf(group: Group, context: ScheduleContext, never: readon
     never: (index) =>
       never.includes(index) ||
       isOwner(index, group.domain) ||
+      (context.target.kind === "cpu" &&
+        !group.domain.includes(index) &&
+        (literalExtent(index) ?? Infinity) <= UNROLLED) ||
       (context.partCounts.has(index.hi) && group.domain.includes(index)),
     minor: (index) => context.partCounts.has(index.hi),
     short: (index) => isShort(index, context),
@@ -225,7 +231,10 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
     const sizes = axes.nests.map((each) =>
       product(passes.filter((index) => each.includes(index)).map((index) => coveringBlock(index, context))),
     );
-    const columns = context.target.kind === "cpu" && across.length === axes.lanes.length ? 2 * policy.shortestRun : 1;
+    const columns =
+      context.target.kind === "cpu" && axes.lanes.every((each) => !passes.includes(each) && group.domain.includes(each))
+        ? 2 * policy.shortestRun
+        : 1;
     const short: Expr = and(...sizes.map((each) => atMost(each, policy.most.row / columns)));
     context.note(
       `Up to ${policy.most.row / columns} elements along ${passes.map(describe).join(" and ")} stay on the chip, and are read once.`,

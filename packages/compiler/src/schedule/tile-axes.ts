@@ -124,7 +124,7 @@ export function chooseTileAxes(
     (index) => domain.includes(index) && streamed.some((each) => !each.free.includes(index)),
   );
   const lacks = (index: Index) => streamed.filter((each) => !each.free.includes(index));
-  const halves = fillers.filter((index) => lacks(index).length > 0);
+  const halves = tiled.filter((index) => lacks(index).length > 0);
   const pairwise = streamed.every((each) => halves.some((index) => lacks(index).includes(each))) ? halves : [];
   return { lanes, fillers, sharing, pairwise, windows: [...new Set(nests.flat())].filter(slides), nests };
 }

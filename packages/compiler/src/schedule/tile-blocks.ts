@@ -43,7 +43,8 @@ export function chooseBlocks(
   // Rows that share a load are walked by the same threads, so they add to the tile and not to its warps.
   const shared =
     kind === "reduce" || (kind === "whole" && lanes.every((index) => isShort(index, context))) ? sharing : [];
-  const keptColumns = target.kind === "cpu" && kind === "whole" && lanes.every((index) => grid.includes(index));
+  const keptColumns =
+    target.kind === "cpu" && kind === "whole" && lanes.every((index) => !whole.has(index) && nests[0].includes(index));
   const budget = layout.elements ?? (keptColumns ? policy.most.row / 2 : policy.elements(kind));
   const chosen = new Map<Index, Expr>();
   const sizeOf = (nest: readonly Index[]): Expr =>

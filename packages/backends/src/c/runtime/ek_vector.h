@@ -103,7 +103,7 @@ EK_INLINE vi64 ek_shl_vi64(vi64 x, vi64 by) {
     return (vi64){(ek_half_vi64)((ek_half_vu64)x.low << (by.low & 63)), (ek_half_vi64)((ek_half_vu64)x.high << (by.high & 63))};
 }
 EK_INLINE vbool ek_inside_vi64(vi64 index, int64_t extent) {
-    return ek_le_vi64(ek_splat_vi64(0), index) & ek_lt_vi64(index, ek_splat_vi64(extent));
+    return ek_vi32_from_vi64((vi64){(ek_half_vu64)index.low < (uint64_t)extent, (ek_half_vu64)index.high < (uint64_t)extent});
 }
 
 /* What has no vector form is computed lane by lane. */
