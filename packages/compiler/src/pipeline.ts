@@ -10,6 +10,7 @@ import { chunkRecurrences } from "./passes/chunk-recurrences.ts";
 import { dropUnused } from "./passes/drop-unused.ts";
 import { factorSums } from "./passes/factor-sums.ts";
 import { fillGaps } from "./passes/fill-gaps.ts";
+import { foldScales } from "./passes/fold-scales.ts";
 import { gatherScatters } from "./passes/gather-scatters.ts";
 import { mergeAxes } from "./passes/merge-axes.ts";
 import { orderScatters } from "./passes/order-scatters.ts";
@@ -49,6 +50,7 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "fill-gaps", pass: fillGaps },
   { name: "split-domains", pass: splitDomains },
   { name: "order-windows", pass: orderWindows },
+  { name: "fold-scales", pass: foldScales },
   { name: "factor-sums", pass: factorSums },
   { name: "rescale-sums", pass: rescaleSums },
   { name: "split-reductions", pass: (equations, context) => factorSums(splitReductions(equations, context), context) },

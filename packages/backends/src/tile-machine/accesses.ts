@@ -3,12 +3,15 @@
 import { type Access, type Axis, axesOfAccess, unionOfAxes, type Value } from "@einkorn/compiler";
 import { atom, type Code, call, infix, operand, wrapped } from "../python/expression.ts";
 import { addressOf, printBoxLoad, printBoxStore } from "./addresses.ts";
+import { isSmall, nibblesOf } from "./codes.ts";
 import type { Lanes } from "./dialect.ts";
 import type { StatementOf } from "./facts.ts";
 import { type Repeat, repeatOf } from "./repeats.ts";
 import type { Tile } from "./scope.ts";
 import { tile, ZERO } from "./tiles.ts";
 import type { ValuePrinter } from "./values.ts";
+
+type Widen = (narrow: Code) => Code;
 
 /** `terms` add up to each lane's offset. */
 function lanesOf(
@@ -38,8 +41,8 @@ function everyLane(access: Access, axes: readonly Axis[], values: ValuePrinter):
   return lanesOf(access, axes, terms, [...lives, ...conditions], values);
 }
 
-/** Loads each element once, in a tile that is `count` times narrower, and repeats it. */
-function repeatedLoad(access: Access, { axis, count, outer, inner }: Repeat, values: ValuePrinter): Tile {
+/** Loads each element once, in a tile that is `count` times narrower, which `widen` brings to the full width. */
+function repeatedLoad(access: Access, { axis, count, outer, inner }: Repeat, widen: Widen, values: ValuePrinter): Tile {
   const { scope } = values;
   const { combined, joined } = scope.tiles;
   const { strides } = scope.buffer(access.buffer);
@@ -63,14 +66,53 @@ function repeatedLoad(access: Access, { axis, count, outer, inner }: Repeat, val
     lanesOf(access, axes, steps, [...lives, ...conditions, ...inside], values),
   );
   const narrow = scope.assignCall(`${access.buffer.name}_once`, callee, args);
-  const whole = tile(call("ek.repeat", narrow, times), axes);
+  const whole = tile(widen(narrow), axes);
   return live ? combined([live, whole], (mask, loaded) => call("ek.zero_unless", mask, loaded)) : whole;
+}
+
+/** A repeated load where the lanes fall into whole runs, and else the lines that `plain` gives. */
+function inRuns(
+  hint: string,
+  access: Access,
+  repeat: Repeat,
+  ways: { widen: Widen; plain(name: string): string[] },
+  values: ValuePrinter,
+): Tile {
+  const { scope } = values;
+  const [name, axes] = [scope.names.fresh(hint), axesOfAccess(access)];
+  const tests = new Set(repeat.multiples.map((value) => `${operand(values.print(value))} % ${repeat.count} == 0`));
+  const once = (): string[] => [
+    `${name} = ${scope.tiles.aligned(repeatedLoad(access, repeat, ways.widen, values), axes).text}`,
+  ];
+  const arm = (header: string, lines: () => string[]): void =>
+    scope.nest(header, () =>
+      values.apart(() => {
+        const own = lines();
+        scope.lines.push(...own);
+      }),
+    );
+  arm(`if ${[...tests].join(" and ")}:`, once);
+  arm("else:", () => ways.plain(name));
+  return tile(atom(name), axes);
+}
+
+/** An integer tile as floats, if it is a code that has a quicker way there. */
+export function printCode(code: Value, values: ValuePrinter): Tile | undefined {
+  const { scope } = values;
+  if (!scope.dialect.spelling.decodes || code.axes.length < 2 || code.type === "bool") return undefined;
+  const found = nibblesOf(code, scope, scope.facts);
+  if (!found) return isSmall(code, scope) ? tile(call("ek.small_as_float", values.print(code)), code.axes) : undefined;
+  const stored = scope.facts.kernel.buffers.some(({ dtype }) => dtype === "f16") ? "f16" : "bf16";
+  const type = values.elementType(stored);
+  const options = [type, found.highFirst ? "True" : "False", String(found.flip), String(found.offset)];
+  const widen: Widen = (narrow) => call("ek.nibbles", narrow, ...options);
+  const plain = (name: string): string[] => [`${name} = ${scope.tiles.converted(values.print(code), type).text}`];
+  return { ...inRuns("codes", found.access, found.repeat, { widen, plain }, values), stored };
 }
 
 export function printLoad(access: Access, values: ValuePrinter): Tile {
   const { scope } = values;
   const { name, dtype } = access.buffer;
-  const { aligned } = scope.tiles;
   const whole = printBoxLoad(access, values);
   if (whole) return whole;
   const axes = axesOfAccess(access);
@@ -78,15 +120,14 @@ export function printLoad(access: Access, values: ValuePrinter): Tile {
   const hint = `${name}_${axes.length > 0 ? "tile" : "value"}`;
   const repeat = repeatOf(access, scope, scope.facts);
   if (repeat) {
-    const loaded = scope.names.fresh(hint);
-    const tests = new Set(repeat.multiples.map((value) => `${operand(values.print(value))} % ${repeat.count} == 0`));
-    const inRuns = (): unknown =>
-      scope.lines.push(`${loaded} = ${aligned(repeatedLoad(access, repeat, values), axes).text}`);
-    scope.nest(`if ${[...tests].join(" and ")}:`, () => values.apart(inRuns));
-    scope.nest("else:", () => scope.lines.push(...wrapped(`${loaded} = ${callee}(`, args, ")")));
-    return { ...tile(atom(loaded), axes), stored: dtype };
+    const widen: Widen = (narrow) => call("ek.repeat", narrow, String(repeat.count));
+    const plain = (name: string): string[] => wrapped(`${name} = ${callee}(`, args, ")");
+    return { ...inRuns(hint, access, repeat, { widen, plain }, values), stored: dtype };
   }
-  return { ...tile(scope.assignCall(hint, callee, args), axes), stored: dtype };
+  const loaded = scope.assignCall(hint, callee, args);
+  const { detach } = scope.dialect.spelling;
+  const detaches = detach && axes.length === 2 && scope.facts.hasDots && scope.facts.rareLoads.has(access);
+  return { ...tile(detaches ? scope.assign(hint, tile(call(detach, loaded), axes)) : loaded, axes), stored: dtype };
 }
 
 export function printStore(statement: StatementOf<"store">, values: ValuePrinter): void {

@@ -13,6 +13,10 @@ export interface Spelling {
   /** The module that has `full`, `zeros`, `where`, `broadcast_to`, `permute` and `reshape`. */
   readonly library: string;
   readonly transpose: string;
+  /** Whether it has `ek.small_as_float`, `ek.float_as_small` and `ek.nibbles`. */
+  readonly decodes?: boolean;
+  /** A function that keeps the layout of a loaded matrix from spreading to what is computed from it. */
+  readonly detach?: string;
   /** The annotation of a parameter that is known when the kernel is compiled. */
   readonly constant: string;
   /** What to call the constant that comes with each box. */

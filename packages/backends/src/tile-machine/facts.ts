@@ -65,16 +65,22 @@ const VECTOR_BYTES = 16;
 export class KernelFacts {
   readonly statements: readonly Statement[];
   readonly hasDots: boolean;
+  /** Whether a dot's operands are 16-bit floats. */
+  readonly hasNarrowDots: boolean;
   /** The symbols that are known when the kernel is compiled. */
   readonly constants: Set<string>;
   /** The loads, and the variables that hold just a load, that are operands of dots. */
   readonly dotOperands = new Set<Access | Variable>();
+  /** The loads that only a branch makes. */
+  readonly rareLoads: ReadonlySet<Access>;
   /** Every value that may flow into a variable or place an axis. */
   private readonly sources = new Map<Variable | Axis, Value[]>();
 
   constructor(readonly kernel: Kernel) {
     this.statements = allStatements(kernel.body);
     this.hasDots = this.statements.some(({ kind }) => kind === "dot");
+    this.hasNarrowDots = this.statements.some((each) => each.kind === "dot" && DTYPES[each.operands].bytes === 2);
+    this.rareLoads = new Set(this.statements.flatMap((each) => (each.kind === "branch" ? loadsOf(each.body) : [])));
     this.constants = new Set(kernel.scalars.filter(({ constant }) => constant).map(({ name }) => name));
     for (const statement of this.statements) this.record(statement);
     for (const statement of this.statements) {

@@ -17,7 +17,7 @@ export interface Repeat {
 
 const COUNTS = [2, 4, 8];
 
-function isConstant(root: Value, facts: KernelFacts): boolean {
+export function isConstant(root: Value, facts: KernelFacts): boolean {
   let constant = true;
   visitValues([root], (value) => {
     constant &&= value.kind !== "symbol" || facts.constants.has(value.name);

@@ -4,7 +4,8 @@ import { type Axis, type NumberType, operandsOf, type Value, visitValues } from 
 import { DTYPES, type DType } from "@einkorn/spec";
 import { atom, call, INFIX_SIGNS, infix, prefix } from "../python/expression.ts";
 import { pythonLiteral, pythonTuple } from "../python/names.ts";
-import { printLoad } from "./accesses.ts";
+import { printCode, printLoad } from "./accesses.ts";
+import { saturationOf } from "./codes.ts";
 import type { Spelling } from "./dialect.ts";
 import type { KernelScope, Tile } from "./scope.ts";
 import { type Tiles, tile } from "./tiles.ts";
@@ -145,6 +146,8 @@ export class ValuePrinter {
   }
 
   private cast(from: Value, to: NumberType): Tile {
+    const decoded = to === "f32" && !isFloat(from.type) ? printCode(from, this) : undefined;
+    if (decoded) return decoded;
     const element = this.unwidened(from);
     const isInteger = (type: NumberType): boolean => type === "index" || type === "i64";
     if (isInteger(from.type) && isInteger(to))
@@ -159,7 +162,8 @@ export class ValuePrinter {
   private functionFor(value: Application): string | undefined {
     const { op, type } = value;
     if (!isFloat(type)) return this.spelling.integerFunctions[op];
-    const fast = this.scope.options.fastMaths;
+    // Beside 16-bit products, only the hardware's tanh is too coarse for a result in `f32`.
+    const fast = this.scope.options.fastMaths || (this.scope.facts.hasNarrowDots && op !== "tanh");
     const exact = fast && !this.sensitive.has(value) ? undefined : this.spelling.exactF32Functions[op];
     const special = type === "f32" ? (exact ?? (fast ? this.spelling.fastF32Functions[op] : undefined)) : undefined;
     return special ?? this.spelling.floatFunctions[op];
@@ -167,6 +171,12 @@ export class ValuePrinter {
 
   private apply(value: Application): Tile {
     const { op } = value;
+    const [float, ...limits] =
+      (this.spelling.decodes && value.axes.length > 0 && saturationOf(value, this.scope)) || [];
+    if (float) {
+      const code = tile(call("ek.float_as_small", this.print(float), ...limits.map(String)), float.axes);
+      return this.tiles.converted(code, this.spelling.numberTypes[value.type]);
+    }
     const { type } = value.operands[value.operands.length - 1];
     const operands = value.operands
       .map((part) => this.print(part))

@@ -9,6 +9,7 @@ import { closeWorkers, PACKAGES, runners } from "./toolchain.ts";
 
 const MODULES = [
   "_boxes",
+  "_codes",
   "_combining",
   "_cuda",
   "_device",

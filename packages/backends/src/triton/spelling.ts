@@ -93,6 +93,8 @@ const KERNEL_RESERVED = ["tl", "ek", "triton", "float", "range", "INDEX", "CHAIN
 export const SPELLING: Spelling = {
   library: "tl",
   transpose: "tl.trans",
+  decodes: true,
+  detach: "ek.detach",
   constant: "tl.constexpr",
   boxConstant: "transposed",
   reserved: KERNEL_RESERVED,

@@ -89,6 +89,8 @@ export interface LoopOptions {
   /** Where its lanes stop, if that is past the loop's own stop. */
   readonly stop?: Value;
   readonly descending?: boolean;
+  /** Visits only so many blocks, each starting where `first` says. */
+  readonly listed?: { readonly count: Expr; first(turn: Expr): Expr };
 }
 
 export function tilingOf(lowering: Lowering, index: Index, scope: Scope): LoopOptions["tiling"] {
@@ -102,24 +104,26 @@ export function inLoop(
   index: Index,
   outer: Scope,
   options: LoopOptions,
-  build: (inner: Scope) => void,
+  build: (inner: Scope, turn: Index) => void,
 ): void {
-  const { tiling, descending } = options;
-  const [start, stop] = options.ends ?? endsOf(lowering, index, index, outer);
-  const step = tiling?.block ?? int(1);
+  const { tiling, descending, listed } = options;
+  const ends = options.ends ?? endsOf(lowering, index, index, outer);
+  const turn = lowering.privateIndex(listed ? int(0) : index.lo, listed?.count ?? index.hi);
+  const [start, stop] = listed ? endsOf(lowering, turn, turn, outer) : ends;
+  const step = tiling && !listed ? tiling.block : int(1);
   const name = tiling ? `${tiling.axis.name}_start` : describe(index);
-  const counter = lowering.variable(descending ? `${name}_turn` : name, start.type, []);
+  const counter = lowering.variable(descending || listed ? `${name}_turn` : name, start.type, []);
   const inner = new Scope(outer);
+  inner.bindings.set(turn, { value: read(counter) });
   let position = read(counter);
+  if (listed) position = lowering.value(listed.first(turn), inner);
   if (descending) {
-    const turn = lowering.privateIndex(index.lo, index.hi);
-    inner.bindings.set(turn, { value: position });
     const last = add(index.lo, mul(floordiv(sub(sub(index.hi, index.lo), int(1)), step), step));
     position = lowering.value(sub(add(index.lo, last), turn), inner);
   }
-  if (tiling) bindTile(lowering, index, inner, { ...tiling, start: position, stop: options.stop ?? stop });
+  if (tiling) bindTile(lowering, index, inner, { ...tiling, start: position, stop: options.stop ?? ends[1] });
   else bindScalar(lowering, index, inner, position);
-  build(inner);
+  build(inner, turn);
   outer.body.push({
     kind: "loop",
     counter,

@@ -1,10 +1,14 @@
 /** Turns expressions into the values and statements of one kernel. */
 
 import { intervalOf } from "../expr/interval.ts";
+import { and } from "../expr/logic.ts";
 import {
+  bool,
   type Expr,
   type Index,
   indexAt,
+  isConstant,
+  isHost,
   isOp,
   type Label,
   type Load,
@@ -13,6 +17,7 @@ import {
   nodesOf,
   type Tensor,
 } from "../expr/node.ts";
+import { identityOf } from "../expr/rewrite.ts";
 import type { Heavy } from "../expr/structure.ts";
 import type { Host } from "../plan/host.ts";
 import { UniqueNames } from "../plan/names.ts";
@@ -147,16 +152,54 @@ export class Lowering {
     return value;
   }
 
+  /** On a tile machine, `load if condition else 0` is one masked load, which can go straight to shared memory. */
+  private maskedLoad(expr: Expr, home: Scope): Load | undefined {
+    if (!this.machine.padded || !this.schedule.products || !isOp(expr, "select")) return undefined;
+    const [, source, otherwise] = expr.args;
+    if (source.kind !== "load" || otherwise !== identityOf("sum", expr.type) || home.values.has(source))
+      return undefined;
+    const alike = home.tiled(expr.free).length === home.tiled(source.free).length && this.homeOf(source, home) === home;
+    return alike ? source : undefined;
+  }
+
+  /** That an axis is not empty is compiled in, so that the guards on empty sums cost nothing. */
+  private compiledIn(expr: Expr): Expr | undefined {
+    const { host, padded } = this.machine;
+    const [zero, size] = isOp(expr, "lt") ? expr.args : [];
+    const isExtent = padded && zero && isConstant(zero, 0n) && size.kind === "symbol" && intervalOf(size)[0] === 0;
+    return isExtent ? host.markConstant(host.define(`HAS_${size.name}`, expr)) : undefined;
+  }
+
+  /** A tile's divisor comes from the host as it is, since a kernel is told only of its arguments what they are multiples of. */
+  private nameDivisor({ args: [dividend, divisor] }: Expr, home: Scope): void {
+    const { host, padded } = this.machine;
+    const isLength = (part: Expr): boolean => part.kind === "symbol" && !host.constants.has(part.name);
+    const sizes = isHost(divisor) ? nodesOf([divisor]).filter(isLength) : [];
+    if (
+      padded &&
+      sizes.length > 0 &&
+      sizes.every((size) => intervalOf(size)[0] >= 0) &&
+      home.tiled(dividend.free).length > 0
+    )
+      host.define("divisor", divisor);
+  }
+
   private compute(expr: Exclude<Expr, { kind: "constant" | "index" }>, home: Scope): Value {
-    const alias = expr.kind === "symbol" ? expr : this.machine.host.symbolFor(expr);
+    const alias = expr.kind === "symbol" ? expr : (this.compiledIn(expr) ?? this.machine.host.symbolFor(expr));
     if (alias?.kind === "symbol") return castTo(this.typeOf(alias, home), this.symbol(alias));
     let value: Value;
-    if (expr.kind === "load") {
-      const access = this.access(expr, home);
+    const source = this.maskedLoad(expr, home) ?? expr;
+    if (source.kind === "load") {
+      const access = this.access(
+        source,
+        home,
+        source === expr ? undefined : and(expr.args[0], source.tensor.presence ?? bool(true)),
+      );
       value = { kind: "load", type: this.typeOf(expr, home), axes: axesOfAccess(access), access };
     } else if (expr.kind === "apply") {
       const legal = legalise(expr);
       if (legal) return this.value(labelled(legal, expr.label), home);
+      if (expr.op === "quot" || expr.op === "rem") this.nameDivisor(expr, home);
       const width = this.typeOf(expr, home) === "index" ? "index" : "i64";
       const wide = expr.op === "uniform" || (expr.type === "i64" && width === "i64");
       const operands = expr.args.map((arg) =>
@@ -168,7 +211,7 @@ export class Lowering {
       if (affine && value.axes.some((axis) => slope(value, axis) !== undefined)) return value;
     } else return this.lowerHeavy(this, expr as Heavy, home);
 
-    const name = expr.kind === "load" ? `${expr.tensor.name}_${value.axes.length > 0 ? "tile" : "value"}` : "";
+    const name = source.kind === "load" ? `${source.tensor.name}_${value.axes.length > 0 ? "tile" : "value"}` : "";
     if (expr.kind !== "load") this.quote(expr.label?.text, home);
     const held = this.hold(expr.label?.name ?? name, value, home);
     if (expr.label && held.kind === "variable") this.named.add(held.variable);

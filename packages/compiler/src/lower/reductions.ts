@@ -1,18 +1,22 @@
 /** Lowers reductions: those over one range share a loop, and one over a whole tile needs none. */
 
-import { mul, sub } from "../expr/arithmetic.ts";
-import { eq, select } from "../expr/logic.ts";
-import { constant, type Expr, isConstant, labelled, type Reduction, raw, type Weight } from "../expr/node.ts";
+import { add, mul, sub } from "../expr/arithmetic.ts";
+import { and, conjuncts, eq, not, or, select } from "../expr/logic.ts";
+import { bool, constant, type Expr, isConstant, labelled, type Reduction, raw, type Weight } from "../expr/node.ts";
 import { rawReduce, reduce, substitution } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
+import type { ListedBlock } from "../schedule/schedule.ts";
 import { unionOfAxes, type Value, type Variable } from "../tile/value.ts";
 import { inLoop, tilingOf } from "./loops.ts";
 import type { Lowering } from "./lowering.ts";
 import { operate, read } from "./make-value.ts";
 import { type Relaxed, relax } from "./relax.ts";
-import { advanceMaximum } from "./rescale.ts";
-import type { Scope } from "./scope.ts";
+import { advanceMaximum, type Scoring, scoringOf } from "./rescale.ts";
+import type { Binding, Scope } from "./scope.ts";
 import { addTerms, identityValue, productAxes, type Turn } from "./terms.ts";
+
+/** The running maximum that each rescaled sum shares with others. */
+type Tops = ReadonlyMap<Reduction, Scoring & { readonly state: Variable }>;
 
 const nameOf = (node: Reduction): string =>
   node.label?.name ?? (node.op === "any" ? "found" : node.op === "sum" ? "total" : node.op);
@@ -35,7 +39,15 @@ function unrescaled(node: Reduction, { score, rate }: Weight): Expr {
 function overWholeTile(lowering: Lowering, node: Reduction, home: Scope): Value {
   if (node.weight) return lowering.value(unrescaled(node, node.weight), home);
   const target = lowering.variable(nameOf(node), resultType(lowering, node, home), home.axesOf(node.free));
-  const turn = { node, index: node.index, filter: node.filter, body: node.body, bounds: [], boundsPadding: false };
+  const turn = {
+    node,
+    index: node.index,
+    filter: node.filter,
+    body: node.body,
+    bounds: [],
+    boundsPadding: false,
+    edgeTerms: [],
+  };
   addTerms(lowering, turn, productAxes(lowering, node, home), { target, accumulate: false }, home);
   return read(target);
 }
@@ -70,22 +82,44 @@ function siblingsOf(lowering: Lowering, node: Reduction, home: Scope): Reduction
   return members;
 }
 
-function turnsOf(members: readonly Reduction[], relaxed: Relaxed, scope: Scope): Turn[] {
-  const { index, lo, hi } = relaxed;
+function turnsOf(
+  lowering: Lowering,
+  members: readonly Reduction[],
+  { tops, relaxed, block }: { tops: Tops; relaxed: Relaxed; block?: ListedBlock },
+  scope: Scope,
+): Turn[] {
+  const { index, lo, hi, inside } = relaxed;
   const over = index === members[0].index ? (expr: Expr): Expr => expr : substitution([[members[0].index, index]]);
-  const lane = scope.lookup(index)?.value as Value;
+  const { value: lane, tile } = scope.lookup(index) as Binding;
   const bounds = [lo && operate("le", [lo, lane]), hi && operate("lt", [lane, hi])].filter(
     (bound) => bound !== undefined,
   );
-  return members.map((node) => ({
-    node,
-    index,
-    filter: over(node.filter),
-    body: over(node.body),
-    score: node.weight && over(node.weight.score),
-    bounds,
-    boundsPadding: hi !== undefined,
-  }));
+  const { machine, schedule } = lowering;
+  const within =
+    tile && schedule.products
+      ? inside?.(tile.start, machine.padded ? add(tile.start, tile.block) : tile.end)
+      : undefined;
+  const onEdge = within && or(not(within), block?.masked ?? bool(false));
+  const listed = block && onEdge ? (schedule.sparse?.terms ?? []) : [];
+  return members.map((node) => {
+    const score = tops.get(node)?.score;
+    const filter =
+      listed.length === 0 ? node.filter : and(...conjuncts(node.filter).filter((term) => !listed.includes(term)));
+    const parts = { filter: over(filter), body: over(node.body), score: score && over(score) };
+    const row = listed.length > 0 ? node.free.find((each) => each === schedule.sparse?.row) : undefined;
+    const sparse = { edgeTerms: listed.map(over), used: block?.isUsed?.(index), served: row && block?.isServed?.(row) };
+    return { node, index, ...parts, ...sparse, bounds, boundsPadding: hi !== undefined, onEdge };
+  });
+}
+
+/** The blocks that the members need, if those have been listed and no member needs others. */
+function listedFor({ schedule: { sparse } }: Lowering, members: readonly Reduction[], home: Scope) {
+  const start = sparse && home.lookup(sparse.row)?.tile?.start;
+  const suits = ({ index, filter }: Reduction): boolean =>
+    index === sparse?.index && sparse.terms.every((term) => conjuncts(filter).includes(term));
+  if (!start || !members.every(suits)) return undefined;
+  const block = (turn: Expr): ListedBlock => sparse.block(start, turn);
+  return { count: sparse.count(start), block, first: (turn: Expr): Expr => block(turn).first };
 }
 
 /** Runs the loop of the members, each adding to its state. A rescaled sum's maximum has a state in `tops`. */
@@ -93,19 +127,20 @@ function runLoop(
   lowering: Lowering,
   members: readonly Reduction[],
   states: ReadonlyMap<Reduction, Variable>,
-  tops: ReadonlyMap<Reduction, Variable>,
+  tops: Tops,
   home: Scope,
   tiling = tilingOf(lowering, members[0].index, home),
 ): void {
   const relaxed = relax(lowering, members[0].index, members, home);
   const sides = new Map(members.map((node) => [node, productAxes(lowering, node, home)]));
-  inLoop(lowering, relaxed.index, home, { tiling, ...relaxed.loop }, (scope) => {
-    const turns = turnsOf(members, relaxed, scope);
+  const listed = listedFor(lowering, members, home);
+  inLoop(lowering, relaxed.index, home, { tiling, listed, ...relaxed.loop }, (scope, place) => {
+    const turns = turnsOf(lowering, members, { tops, relaxed, block: listed?.block(place) }, scope);
     scope.roots = turns.flatMap((turn) => [turn.filter, turn.body, ...(turn.score ? [turn.score] : [])]);
     scope.reuse = lowering.schedule.rereads ? "soon" : undefined;
     for (const top of new Set(tops.values())) {
       const sharing = turns.filter((turn) => tops.get(turn.node) === top);
-      const rescaling = advanceMaximum(lowering, sharing[0], relaxed, top, scope);
+      const rescaling = advanceMaximum(lowering, sharing[0], top, top.state, scope);
       for (const turn of sharing.toSorted((a, b) => a.node.free.length - b.node.free.length)) {
         const target = states.get(turn.node) as Variable;
         const { weights, fade } = rescaling.at((turn.node.weight as Weight).rate);
@@ -144,17 +179,21 @@ export function lowerReduction(lowering: Lowering, node: Reduction, home: Scope)
   for (const member of all) lowering.pending.add(member);
   const tiling = tilingOf(lowering, node.index, home);
 
-  const tops = new Map<Reduction, Variable>();
-  const maxima = new Map<Expr, Variable>();
-  for (const member of all) {
-    if (!member.weight) continue;
-    const peak = rawReduce("max", member.index, member.filter, member.weight.score);
-    if (!maxima.has(peak))
-      maxima.set(
-        peak,
-        lowering.state(peak.label?.name ?? "top", identityValue("max", peak.type), home.axesOf(peak.free), home),
-      );
-    tops.set(member, maxima.get(peak) as Variable);
+  const peakOf = ({ index, filter, weight }: Reduction): Expr | undefined =>
+    weight && rawReduce("max", index, filter, weight.score);
+  const tops = new Map<Reduction, Scoring & { state: Variable }>();
+  const maxima = new Map<Expr, Scoring & { state: Variable }>();
+  for (const peak of new Set(all.flatMap((member) => peakOf(member) ?? []))) {
+    const sharing = all.filter((member) => peakOf(member) === peak);
+    const state = lowering.state(
+      peak.label?.name ?? "top",
+      identityValue("max", peak.type),
+      home.axesOf(peak.free),
+      home,
+    );
+    const top = { ...scoringOf(lowering, sharing), state };
+    maxima.set(peak, top);
+    for (const member of sharing) tops.set(member, top);
   }
   const members = all.filter((member) => !maxima.has(member));
   const states = new Map(
@@ -176,9 +215,13 @@ export function lowerReduction(lowering: Lowering, node: Reduction, home: Scope)
   );
   runLoop(lowering, members, states, tops, home, tiling);
 
-  for (const [peak, top] of maxima) if (lowering.homeOf(peak, home) === home) home.values.set(peak, read(top));
-  for (const member of all) {
-    let result = states.get(member) ?? (maxima.get(member) as Variable);
+  for (const [peak, { state, scale }] of maxima) {
+    const top = isConstant(scale, 1) ? read(state) : operate("mul", [read(state), lowering.value(scale, home)]);
+    if (lowering.homeOf(peak, home) === home) home.values.set(peak, top);
+  }
+  for (const member of all) lowering.pending.delete(member);
+  for (const [member, state] of states) {
+    let result = state;
     if (tiling && result.axes.includes(tiling.axis)) {
       const target = lowering.variable(nameOf(member), result.type, home.axesOf(member.free));
       home.body.push({
@@ -192,7 +235,6 @@ export function lowerReduction(lowering: Lowering, node: Reduction, home: Scope)
       result = target;
     }
     home.values.set(member, read(result));
-    lowering.pending.delete(member);
   }
   return home.values.get(node) as Value;
 }

@@ -46,7 +46,7 @@ function cover(extent: Expr, exact: boolean): Expr {
 
 function product(
   target: GpuTarget,
-  { rows, columns, depth, batches, operands, count, computed }: ProductShape,
+  { rows, columns, depth, batches, operands, count, computed, decoded }: ProductShape,
 ): ProductBlocks {
   const { multiprocessors, sharedMemoryBytes } = target;
   const { bytes } = DTYPES[operands];
@@ -56,12 +56,14 @@ function product(
   const widest = bytes > 2 || count > 1 || computed || sharedMemoryBytes < 200_000 ? tallest : 256;
   const rowBlock = side(rows, choose(fills(tallest, 64), tallest, 64));
   const tall = atMost(64, rowBlock);
+  // Two warps use the matrix instruction that takes whole words of codes from registers.
+  const decodesFew = and(bool(decoded && bytes === 2), atMost(rowBlock, 32));
   const columnBlock = side(
     columns,
     choose(
       and(atMost(128, rowBlock), fills(128, widest)),
       widest,
-      choose(and(tall, fills(tallest, tallest)), tallest, 64),
+      choose(and(tall, fills(tallest, tallest)), tallest, choose(decodesFew, 32, 64)),
     ),
   );
   // A skinny product is bound by memory, and deep steps keep more of it in flight.
@@ -84,7 +86,7 @@ function product(
     rows: rowBlock,
     columns: columnBlock,
     depth: depthBlock,
-    warps: choose(large, 8, 4),
+    warps: choose(large, 8, choose(decodesFew, 2, 4)),
     stages,
     band: int(8),
     mostPrograms: choose(large, multiprocessors, 2 ** 30),
@@ -125,6 +127,16 @@ function nested(
     stages,
     band,
   };
+}
+
+/** A deep product whose columns are reduced away takes the tiles of a plain one. */
+function reduced(target: GpuTarget, shape: NestedShape): ProductBlocks {
+  const { rows, columns, depth, warps, stages } = product(target, {
+    ...shape,
+    columns: shape.depth,
+    depth: shape.inner,
+  });
+  return { rows, columns: int(1), depth: columns, inner: depth, warps, stages, band: int(8) };
 }
 
 function steps({ multiprocessors }: GpuTarget, { steps, chains, batches, state, contiguous }: StepsShape): StepsBlocks {
@@ -171,7 +183,7 @@ export function gpuBlocks(target: GpuTarget): BlockPolicy {
           )
         : splits(tiles, multiprocessors / 2, multiprocessors, over(depth, 1024)),
     product: (shape) => product(target, shape),
-    nested: (shape) => nested(target, shape),
+    nested: (shape) => (shape.wide || shape.whole ? nested : reduced)(target, shape),
     steps: (shape) => steps(target, shape),
     rereading: (rowBytes) => ({
       programs: times(multiprocessors, clamp(over(target.l2Bytes / 2, times(rowBytes, multiprocessors)), 1, 16)),

@@ -4,10 +4,11 @@
  *   y[m, n] = sum(x[m, k] * decode(w[n, k]) for k)   →   plain[n, k] = decode(w[n, k]);  y[m, n] = sum(x[m, k] * plain[n, k] for k)
  */
 
-import { changeDomains, type Equation } from "../equations/equation.ts";
+import { changeDomains, definition, domainOf, type Equation } from "../equations/equation.ts";
 import { mul } from "../expr/arithmetic.ts";
+import { load } from "../expr/convert.ts";
 import { and, eq } from "../expr/logic.ts";
-import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
+import { bool, type Expr, hasHostRange, type Index, int, newTensor, nodesOf } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import {
   factorsOf,
@@ -18,6 +19,7 @@ import {
   occurrencesOf,
   productOf,
 } from "../expr/structure.ts";
+import { isWindow } from "../expr/windows.ts";
 import { store } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
@@ -28,34 +30,57 @@ import { atMost } from "./sizing.ts";
 
 const CHEAP = new Set(["add", "sub", "mul", "neg", "cast", "select", "rounded"]);
 
-/** The factors of a product's term that name `own`. */
-export function sideOfProduct({ body, type }: Reduction, own: Index): Expr {
+/** The factors of a product's term that name `own`. Those that name neither side go with the rows. */
+export function sideOfProduct({ node: { body, type }, row, column }: Product, own: Index): Expr {
   return productOf(
-    factorsOf(body).filter(({ expr }) => names(expr, own)),
+    factorsOf(body).filter(({ expr }) => (own === row ? !names(expr, column) : names(expr, column))),
     type,
   );
 }
 
 /** Whether a side of the product is more than a load. */
-export function isDecoded({ node }: Product, own: Index): boolean {
-  const side = sideOfProduct(node, own);
+export function isDecoded(found: Product, own: Index): boolean {
+  const { node } = found;
+  const side = sideOfProduct(found, own);
   return !node.weight && side.kind !== "load" && !side.heavy && names(side, node.index);
 }
 
 /** The equations with one side of their product stored first, in the type that the matrix unit takes. */
 export function storeSide(group: Group, found: Product, own: Index): Cut | undefined {
   const { node } = found;
-  const side = sideOfProduct(node, own);
-  const other = productOf(
-    factorsOf(node.body).filter(({ expr }) => !names(expr, own)),
-    node.type,
-  );
+  const [side, other] = [own, own === found.row ? found.column : found.row].map((each) => sideOfProduct(found, each));
   const plain = namedIndices(side).every((index) =>
     nodesOf([side]).some((each) => each.kind === "load" && each.args.includes(index)),
   );
   const stored =
     plain && node.type !== "i64" ? store(side, group.domain, narrowFloatOf([side, other]) ?? node.type) : undefined;
   return stored && { ...stored, expr: node.body, load: mul(stored.load, other) };
+}
+
+/** An operand that is contiguous along neither the depth nor its own side is copied first, with the depth last. */
+export function repackOperand(found: Product): Cut | undefined {
+  const { index } = found.node;
+  for (const own of [found.row, found.column]) {
+    const side = sideOfProduct(found, own);
+    const [axis, last] = [side.args.indexOf(index), side.args.at(-1)];
+    if (side.kind !== "load" || axis < 0 || !last || last === own || names(last, index)) continue;
+    const { tensor } = side;
+    if ((last.kind !== "index" && !last.free.some((each) => isWindow(each, last))) || tensor.presence) continue;
+    const depthLast = <T>(items: readonly T[]): T[] => [...items.toSpliced(axis, 1), items[axis]];
+    const copy = newTensor({
+      name: `${tensor.name}_packed`,
+      role: "scratch",
+      dtype: tensor.dtype,
+      shape: depthLast(tensor.shape),
+    });
+    const domain = domainOf(
+      tensor.shape,
+      side.args.map((arg) => describe(namedIndices(arg)[0] ?? index)),
+    );
+    const equation = definition(copy, depthLast(domain), load(tensor, domain));
+    return { equation, expr: side, load: load(copy, depthLast(side.args)) };
+  }
+  return undefined;
 }
 
 /** A costly float function inside a reduction, of indices that leave out one of the grid's. */

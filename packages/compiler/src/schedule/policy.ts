@@ -22,6 +22,8 @@ export interface ProductShape {
   readonly count: number;
   /** Whether an operand's tile is computed or gathered, and not just copied. */
   readonly computed: boolean;
+  /** Whether the right operand is decoded from what is stored, as quantised weights are. */
+  readonly decoded: boolean;
   /** Whether the right operand is contiguous along the columns, and not along the depth. */
   readonly columnsContiguous: boolean;
 }
@@ -31,6 +33,8 @@ export interface NestedShape extends ProductShape {
   readonly inner: Expr;
   /** Whether `inner` and `columns` are each covered by one tile. */
   readonly whole: boolean;
+  /** Whether the outer reduction is a product too. */
+  readonly wide: boolean;
   /** Whether the outer sum's range depends on the row. */
   readonly triangular: boolean;
 }

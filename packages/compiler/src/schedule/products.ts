@@ -4,7 +4,7 @@ import { DTYPES, type DType } from "@einkorn/spec";
 import { assignsOf, loadsOf } from "../equations/equation.ts";
 import { max, min, mod, sub } from "../expr/arithmetic.ts";
 import { and, eq, or } from "../expr/logic.ts";
-import { bool, type Expr, hasHostRange, type Index, int, nodesOf, type Reduction } from "../expr/node.ts";
+import { bool, type Expr, hasHostRange, type Index, int, isOp, nodesOf, type Reduction } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import {
   contracts,
@@ -21,12 +21,13 @@ import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
-import { isDecoded, scheduleDecoded, sideOfProduct } from "./operands.ts";
+import { isDecoded, repackOperand, scheduleDecoded, sideOfProduct } from "./operands.ts";
 import type { ProductBlocks, ProductShape } from "./policy.ts";
 import { mergeIndices, operandsOf, type Product, sideOf } from "./product-axes.ts";
 import { gridAmong } from "./ragged.ts";
 import { applyCut, type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
 import { atMost, clamp, tilesOf, times } from "./sizing.ts";
+import { listBlocks, MARKED_BLOCK, sparseTerms } from "./sparse-blocks.ts";
 import { firstWave, splitWave } from "./split-reduction.ts";
 import { coveringBlock, defineBlock } from "./tile-blocks.ts";
 
@@ -64,11 +65,11 @@ function productsOf(group: Group, { node, row, column }: Product): Products {
   };
 }
 
-function shapeOf(group: Group, found: Product, { outer, depth, wide }: Products): ProductShape {
+function shapeOf(group: Group, found: Product, { outer, depth, wide }: Products, isGpu: boolean): ProductShape {
   const { node, row, column } = found;
   const operands = operandsOf(node);
   const factors = factorsOf(node.body);
-  const right = sideOfProduct(node, column);
+  const right = sideOfProduct(found, column);
   const left =
     node.weight?.score ??
     productOf(
@@ -76,9 +77,12 @@ function shapeOf(group: Group, found: Product, { outer, depth, wide }: Products)
       node.type,
     );
   const type: DType = node.type === "i64" ? "i8" : (narrowFloatOf([left, right]) ?? node.type);
+  const isMerged = (subscript: Expr): boolean =>
+    nodesOf([subscript]).some((part) => isOp(part, "mod") && (names(part, row) || names(part, column)));
   const copied = (operand: Expr): boolean =>
     operand === node.weight?.score ||
-    (operand.kind === "load" && operand.args.every((arg) => !arg.readsData || !names(arg, node.index)));
+    (operand.kind === "load" &&
+      operand.args.every((arg) => !(arg.readsData && names(arg, node.index)) && !(isGpu && isMerged(arg))));
   const widest = nodesOf([right]).findLast(
     (expr) => expr.kind === "load" && names(expr, column) && names(expr, node.index),
   );
@@ -92,6 +96,7 @@ function shapeOf(group: Group, found: Product, { outer, depth, wide }: Products)
     operands: type,
     count: Math.max(1, outer.length),
     computed: !operands.every(copied),
+    decoded: wide && isDecoded(found, column) && !isDecoded(found, row),
     columnsContiguous: names(widest?.args.at(-1) ?? right, column),
   };
 }
@@ -102,21 +107,25 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
   const { outer, inner, depth, wide } = products;
   const nested = inner.length > 0 || found.node.weight !== undefined;
   const triangular = depth.free.includes(row);
-  const shape = shapeOf(group, found, products);
+  const shape = shapeOf(group, found, products, context.target.kind === "gpu");
   const innerExtent = inner.map((each) => likelyExtent(each.index)).reduce(max, int(1));
   const chosen: ProductBlocks = nested
-    ? policy.nested({ ...shape, inner: innerExtent, whole: nest.whole.size > 0, triangular }, host)
+    ? policy.nested({ ...shape, inner: innerExtent, whole: nest.whole.size > 0, triangular, wide }, host)
     : policy.product(shape, host);
 
+  const skips = inner.length > 0 && wide && found.around.length === 0 && sparseTerms(found.node, row).length > 0;
+  const [rowBlock, depthBlock] = [chosen.rows, chosen.depth].map((block) =>
+    skips && context.target.kind === "gpu" ? min(block, int(MARKED_BLOCK)) : block,
+  );
   const blocks = new Map<Index, Expr>();
   const tile = (index: Index, block: Expr): void => {
     const covered = (): Expr => max(coveringBlock(index, context), int(context.target.kind === "gpu" ? 16 : 1));
     if (!blocks.has(index)) blocks.set(index, defineBlock(index, nest.whole.has(index) ? covered() : block, context));
   };
   for (const index of nest.whole) for (const part of nodesOf([index.hi])) host.markConstant(part);
-  tile(row, chosen.rows);
+  tile(row, rowBlock);
   for (const index of [depth, ...outer.map((each) => each.index)])
-    if (index !== column || !wide) tile(index, chosen.depth);
+    if (index !== column || !wide) tile(index, depthBlock);
   for (const each of inner) if (each.index !== column) tile(each.index, chosen.inner ?? chosen.depth);
   if (wide) tile(column, chosen.columns);
   for (const { node } of occurrencesOf(rootsOf(group))) {
@@ -139,7 +148,7 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
   const persists = !nested && hasHostRange(depth) && found.around.length === 0 && grid.every(hasHostRange);
   const { warps, stages, band } = chosen;
   // The matrix unit takes only its left operand from registers, so a decoded one goes there.
-  const swaps = context.target.kind === "gpu" && !nested && wide && isDecoded(found, column) && !isDecoded(found, row);
+  const swaps = context.target.kind === "gpu" && !nested && shape.decoded;
   const schedule = {
     grid,
     loops: nest.loops,
@@ -156,17 +165,25 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
     context.note(
       `Blocks of ${describe(depth)} that no row of a tile of ${describe(row)} needs are skipped, and only those on the edge are masked.`,
     );
-  const unsplit = (): void => launch(group.equations, schedule, context);
+  const unsplit = (): void => {
+    const sparse = skips ? listBlocks(found.node, row, blocks, context) : undefined;
+    launch(group.equations, { ...schedule, sparse }, context);
+  };
 
-  const wave = firstWave(group, context).filter((node) => node.index === depth || node === found.around[0]);
-  if (wave.length === 0 || context.split || (nested && nest.whole.size === 0)) {
+  const wave = firstWave(group, context, [depth]).filter((node) => node.index === depth || node === found.around[0]);
+  if (wave.length === 0 || context.split || (nested && wide && nest.whole.size === 0)) {
     unsplit();
     return;
   }
   const { index } = wave[0];
   const tiles = times(...grid.map((each) => tilesOf(likelyExtent(each), blocks.get(each) ?? 1)));
   const length = index === depth ? shape.depth : times(likelyExtent(index), shape.depth);
-  const parts = policy.splitProducts(tiles, length, nested || shape.computed, host);
+  const parts = policy.splitProducts(
+    tiles,
+    length,
+    (nested && nest.whole.size > 0) || (shape.computed && context.target.kind !== "gpu"),
+    host,
+  );
   const count = host.defineConstant("PARTS", index === depth ? parts : clamp(parts, 1, likelyExtent(index)));
   context.note(`With few tiles, the sum over ${describe(index)} is split across programs, and the parts are merged.`);
   const split = { count, unit: blocks.get(index) ?? int(1), tiled: [row, column] };
@@ -260,7 +277,7 @@ function obstacle(group: Group, found: Product, context: ScheduleContext): Cut |
 
 /** Gives what has to be stored first, or else launches the group. */
 export function scheduleProduct(group: Group, found: Product, context: ScheduleContext): Cut | undefined {
-  const cut = obstacle(group, found, context);
+  const cut = obstacle(group, found, context) ?? (context.target.kind === "gpu" ? repackOperand(found) : undefined);
   if (cut) return cut;
   if (context.products === undefined && context.target.kind === "gpu" && scheduleDecoded(group, found, context))
     return undefined;

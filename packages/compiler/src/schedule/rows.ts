@@ -20,7 +20,7 @@ import { firstWave, splitWave } from "./split-reduction.ts";
 import { loneScan, splitScan } from "./split-scan.ts";
 import { crowdedScatter, splitScatter } from "./split-scatter.ts";
 import { chooseTileAxes, type TileAxes } from "./tile-axes.ts";
-import { chooseBlocks, coveringBlock, isShort } from "./tile-blocks.ts";
+import { chooseBlocks, coveringBlock, isShort, leastBeside } from "./tile-blocks.ts";
 
 /** On a CPU, a reduction of so few terms is written out, and has no axis in the tile. */
 const UNROLLED = 4;
@@ -228,8 +228,13 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
   };
   if (passes.length === 0 || context.split) longRows();
   else {
+    const coverOf = (index: Index): Expr =>
+      axes.lanes.includes(index) ? coveringBlock(index, context) : policy.cover(likelyExtent(index), true);
     const sizes = axes.nests.map((each) =>
-      product(passes.filter((index) => each.includes(index)).map((index) => coveringBlock(index, context))),
+      times(
+        ...passes.filter((index) => each.includes(index)).map(coverOf),
+        passes.some((index) => axes.lanes.includes(index)) ? 1 : leastBeside(context),
+      ),
     );
     const columns =
       context.target.kind === "cpu" && axes.lanes.every((each) => !passes.includes(each) && group.domain.includes(each))

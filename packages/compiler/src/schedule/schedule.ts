@@ -21,6 +21,25 @@ export interface LinearStep {
   readonly readsLast: boolean;
 }
 
+/** For each tile of `row`, known by its first position, the blocks of `index` in which all the `terms` may hold. */
+export interface SparseBlocks {
+  readonly row: Index;
+  readonly index: Index;
+  readonly terms: readonly Expr[];
+  count(start: Expr): Expr;
+  block(start: Expr, turn: Expr): ListedBlock;
+}
+
+export interface ListedBlock {
+  readonly first: Expr;
+  /** Whether a term fails anywhere in it. */
+  readonly masked: Expr;
+  /** Whether any row of the tile uses a position. */
+  isUsed?(position: Expr): Expr;
+  /** Whether a row has a term in the block. */
+  isServed?(row: Expr): Expr;
+}
+
 export interface Tiling {
   /** The tiled indices, slowest in memory first. Any other index takes one value at a time. */
   readonly blocks: ReadonlyMap<Index, Expr>;
@@ -34,6 +53,7 @@ export interface Schedule extends Tiling {
   /** The rest of the domain but the whole indices, outermost first. */
   readonly loops: readonly Index[];
   readonly ragged?: Ragged;
+  readonly sparse?: SparseBlocks;
   /** Walks the last grid index for this many values of the others together, so that they share the cache. */
   readonly band?: Expr;
   /** Walks the last grid index downward, where its later tiles take longer. */

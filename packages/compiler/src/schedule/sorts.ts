@@ -5,7 +5,7 @@ import { largestKey } from "../equations/order.ts";
 import { add, ceilPow2, floordiv, max, min, mod, mul } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
 import { and, lt, select } from "../expr/logic.ts";
-import { bool, type Expr, type Index, indexOver, int, newTensor, type Sort } from "../expr/node.ts";
+import { bool, type Expr, type Index, indexOver, int, newTensor, nodesOf, type Sort } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { reduce, sort, substitution } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
@@ -207,6 +207,9 @@ export function scheduleSort(equation: Assign, node: Sort, context: ScheduleCont
   const cut = inner && cutAround(inner.node, [node.key], [...rows, node.index]);
   if (cut) return cut;
   const length = likelyExtent(node.index);
+  // How many ranks are read is as short and as steady as a divisor.
+  const lengths = nodesOf([length]);
+  for (const part of nodesOf([rank.hi])) if (!lengths.includes(part)) host.markConstant(part);
   if (target.kind === "cpu") launchSort(equation, node, 2 ** 40, context);
   else {
     const run = shrunk(context.policy, RUN);

@@ -32,7 +32,7 @@ import { isLight } from "./redundancy.ts";
 import { roundUp, tilesOf } from "./sizing.ts";
 
 /** The reductions of one loop that wait for no other. There are none where a split is not possible. */
-export function firstWave(group: Group, context: ScheduleContext): Reduction[] {
+export function firstWave(group: Group, context: ScheduleContext, over: readonly Index[] = []): Reduction[] {
   if (context.split === false || !group.domain.every(hasHostRange)) return [];
   const outer = occurrencesOf(rootsOf(group))
     .filter(({ node, around }) => around.length === 0 && !isLight(node, context))
@@ -42,7 +42,7 @@ export function firstWave(group: Group, context: ScheduleContext): Reduction[] {
       node.kind === "reduce" &&
       !nodesOf(node.args, (expr) => expr.heavy).some((inner) => outer.includes(inner as Reduction)),
   );
-  const main = ready.find((node) => node.op !== "any") ?? ready[0];
+  const main = ready.find((node) => over.includes(node.index)) ?? ready.find((node) => node.op !== "any") ?? ready[0];
   return main && hostRangeOf(main.index) ? ready.filter((node) => node.index === main.index) : [];
 }
 

@@ -22,6 +22,10 @@ export function defineBlock(index: Index, block: Expr, context: ScheduleContext)
   return context.host.defineConstant(`BLOCK_${describe(index).toUpperCase()}`, block);
 }
 
+/** The fewest contiguous elements that a tile has beside rows that run across them. */
+export const leastBeside = ({ policy, target }: ScheduleContext): number =>
+  target.kind === "gpu" ? policy.shortestRun : 1;
+
 export function chooseBlocks(
   { lanes, fillers, sharing, pairwise, windows, nests }: TileAxes,
   layout: { grid: readonly Index[]; whole: ReadonlySet<Index>; kind: TileKind; elements?: number },
@@ -53,10 +57,7 @@ export function chooseBlocks(
   const meet = (a: Index, b: Index): boolean => nests.some((nest) => nest.includes(a) && nest.includes(b));
 
   for (const index of new Set([...whole, ...lanes, ...fillers])) {
-    let block =
-      lanes.includes(index) || whole.has(index)
-        ? coveringBlock(index, context)
-        : policy.cover(likelyExtent(index), true);
+    let block = lanes.includes(index) ? coveringBlock(index, context) : policy.cover(likelyExtent(index), true);
     if (!whole.has(index)) {
       const others = nests
         .filter((nest) => nest.includes(index))
@@ -76,7 +77,9 @@ export function chooseBlocks(
         block = clamp(times(ceilPow2(typicalExtent(index)), index === runs ? 4 : 1), index === runs ? 32 : 1, budget);
       // A CPU's tiles live in its caches, where a tile that is too large costs less than vectors that are not full.
       const vectors = target.kind === "cpu" && (lanes.includes(index) || pairwise.includes(index));
-      const fewest = vectors ? policy.shortestRun : shared.includes(index) ? 4 : 1;
+      const shares = target.kind === "gpu" ? index === shared[0] : shared.includes(index);
+      const beside = lanes.includes(index) && kind === "whole" ? leastBeside(context) : 1;
+      const fewest = vectors ? policy.shortestRun : shares ? 4 : beside;
       // All that a window covers should stay in the first cache while it slides.
       const taps = vectors ? product(windows.map(likelyExtent)) : int(1);
       const most = min(share, clamp(over(room, max(others, taps)), fewest, budget));

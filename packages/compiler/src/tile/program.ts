@@ -72,7 +72,7 @@ export type Statement =
   /**
    * Declares, at lane r of `ranks`, the position along `axis` of the r-th smallest `i64` key; of equal keys the
    * first comes first. `ranks` starts at 0, and its block is no larger than that of `axis`. A rank with no key
-   * gets any value. With `narrowKeys`, no key's magnitude exceeds 2^31.
+   * gets any value. With `narrowKeys`, every key fits 32 bits.
    */
   | {
       readonly kind: "sort";

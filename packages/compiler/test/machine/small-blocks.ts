@@ -9,7 +9,7 @@ import { atMost, choose } from "../../src/schedule/sizing.ts";
 export function smallBlocks(variant: number, padded: boolean): (usual: BlockPolicy) => BlockPolicy {
   const pick = <T>(bit: number, a: T, b: T): T => ((variant >> bit) & 1 ? b : a);
   const [parts, side, most] = [padded ? pick(0, 2, 4) : pick(0, 2, 3), padded ? 4 : pick(0, 4, 5), pick(1, 16, 4)];
-  const blocks = {
+  const blocks = () => ({
     rows: int(side),
     columns: int(pick(1, 8, 4)),
     depth: int(side),
@@ -18,7 +18,7 @@ export function smallBlocks(variant: number, padded: boolean): (usual: BlockPoli
     stages: int(1),
     band: pick(0, undefined, int(2)),
     mostPrograms: pick(1, undefined, int(3)),
-  };
+  });
   return (usual) => ({
     ...usual,
     shrink: 256,
@@ -29,8 +29,8 @@ export function smallBlocks(variant: number, padded: boolean): (usual: BlockPoli
     programs: () => int(4),
     splitRows: (_, length) => choose(atMost(pick(2, 2 ** 30, 5), length), parts, 1),
     splitProducts: (_, depth) => choose(atMost(pick(2, 2 ** 30, 5), depth), parts, 1),
-    product: () => blocks,
-    nested: () => blocks,
+    product: blocks,
+    nested: blocks,
     rereading: usual.rereading && (() => ({ programs: int(2), warps: int(1), elements: 32 })),
   });
 }

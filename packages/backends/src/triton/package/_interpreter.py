@@ -9,7 +9,7 @@ import numpy as np
 import triton.language as tl
 from triton.runtime import interpreter
 
-from . import _host, _maths
+from . import _codes, _host, _maths
 from ._launch import Descriptor, Launch
 from ._mending import Replacements, handle_of, interpret, scalar
 from ._parameters import Parameter
@@ -33,6 +33,7 @@ LIBDEVICE = SimpleNamespace(
 )
 INSTRUCTIONS = {"ex2": _elementwise(np.exp2), "tanh": _elementwise(np.tanh), "rcp": _elementwise(np.reciprocal)}
 REPLACEMENTS: Replacements = [
+    (_codes, "_halves", _codes.plain_halves),
     (_maths, "libdevice", LIBDEVICE),
     (_maths, "_instruction", lambda x, text: INSTRUCTIONS[text.split(".")[0]](x)),
 ]

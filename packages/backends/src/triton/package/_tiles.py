@@ -44,6 +44,12 @@ def repeat(x: tl.tensor, COUNT: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def detach(x: tl.tensor) -> tl.tensor:
+    """The same matrix. Triton passes a load's layout on through most operations, but not through a new axis."""
+    return tl.reshape(x[None, :, :], x.shape)
+
+
+@triton.jit
 def zero_unless(live: tl.tensor, x: tl.tensor) -> tl.tensor:
     return tl.where(live, x, tl.full((), 0, tl.float32).to(x.dtype))
 
@@ -158,20 +164,25 @@ def linear_scan(
 
 
 @triton.jit
+def _least_few(keys: tl.tensor, RANKS: tl.constexpr) -> tl.tensor:
+    """The lanes of each row's least integers, one by one. A warp finds a 32-bit minimum in one instruction."""
+    COUNT: tl.constexpr = keys.shape[1]
+    TAKEN: tl.constexpr = HIGHEST if keys.dtype == tl.int64 else 2**31 - 1
+    ranks = tl.arange(0, RANKS)[None, :]
+    found = tl.zeros((keys.shape[0], RANKS), tl.int32)
+    left = tl.broadcast_to(tl.arange(0, COUNT)[None, :], keys.shape)
+    for rank in tl.static_range(RANKS):
+        lane = tl.min(tl.where(keys == tl.min(keys, 1)[:, None], left, COUNT), 1)[:, None]
+        found = tl.where(ranks == rank, lane, found)
+        keys, left = tl.where(left == lane, TAKEN, keys), tl.where(left == lane, COUNT, left)
+    return found
+
+
+@triton.jit
 def _least_keys(keys: tl.tensor, RANKS: tl.constexpr) -> tl.tensor:
     """The low words of each row's least keys, in order. The keys differ, and their low words are lane numbers."""
-    if RANKS <= FEW_RANKS:
-        ranks = tl.arange(0, RANKS)[None, :]
-        found = tl.zeros((keys.shape[0], RANKS), tl.int32)
-        for rank in tl.static_range(RANKS):
-            least = tl.min(keys, 1)[:, None]
-            found = tl.where(ranks == rank, least.to(tl.int32), found)
-            keys = tl.where(keys == least, HIGHEST, keys)
-    elif RANKS < keys.shape[1]:
-        found = (~tl.topk(~keys, RANKS)).to(tl.int32)
-    else:
-        found = tl.sort(keys).to(tl.int32)
-    return found & 0x7FFFFFFF
+    least = ~tl.topk(~keys, RANKS) if RANKS < keys.shape[1] else tl.sort(keys)
+    return least.to(tl.int32) & 0x7FFFFFFF
 
 
 @triton.jit
@@ -180,16 +191,10 @@ def smallest_lanes(keys: tl.tensor, RANKS: tl.constexpr, NARROW: tl.constexpr) -
     COUNT: tl.constexpr = keys.shape[len(keys.shape) - 1]
     rows = tl.reshape(keys, (keys.numel // COUNT, COUNT)).to(tl.int64)
     lanes = tl.arange(0, COUNT)[None, :]
-    if NARROW:
+    if RANKS <= FEW_RANKS:
+        found = _least_few(rows.to(tl.int32) if NARROW else rows, RANKS)
+    elif NARROW:
         found = _least_keys(rows << 31 | lanes, RANKS)
-    elif RANKS <= FEW_RANKS:
-        ranks = tl.arange(0, RANKS)[None, :]
-        found = tl.zeros((rows.shape[0], RANKS), tl.int32)
-        left = tl.broadcast_to(lanes, rows.shape)
-        for rank in tl.static_range(RANKS):
-            lane = tl.min(tl.where(rows == tl.min(rows, 1)[:, None], left, COUNT), 1)[:, None]
-            found = tl.where(ranks == rank, lane, found)
-            rows, left = tl.where(lanes == lane, HIGHEST, rows), tl.where(lanes == lane, COUNT, left)
     else:  # two stable sorts: by the low word, then by the high one
         by_low = _least_keys((rows & 0xFFFFFFFF) << 31 | lanes, COUNT)
         by_high = _least_keys(tl.gather(rows >> 32, by_low, 1) << 31 | lanes, RANKS)
