@@ -110,6 +110,7 @@ def _mended(more: Replacements) -> Iterator[None]:
         (builder, "create_fp_to_fp", _convert),
         (builder, "binary_op", _binary),
         (builder, "create_dot", _dot),
+        (builder, "create_broadcast", lambda x, shape: Handle(np.broadcast_to(x.data, shape).copy(), x.dtype.scalar)),
         (tl, "range", _range),
         (tl, "device_assert", _assert),
         *more,
