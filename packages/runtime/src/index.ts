@@ -12,3 +12,4 @@ export * from "./request.ts";
 export * from "./safetensors.ts";
 export * from "./tensor-view.ts";
 export { recordsFolder, type TuningRecord, writeRecord } from "./tuning/records.ts";
+export * from "./views.ts";

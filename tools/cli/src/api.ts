@@ -3,6 +3,7 @@
 export { describeVerification, type Verification, type VerifyOptions, verify } from "@einkorn/bench";
 export {
   type Artifact,
+  type BoundView,
   type Build,
   type BuildOptions,
   build,
@@ -13,10 +14,13 @@ export {
   clearCache,
   closeProviders,
   compile,
+  loadView,
   openBuilt,
+  parseView,
   readNpy,
   readSafetensors,
   tensorView,
+  type ViewOver,
   writeNpy,
   writeSafetensors,
 } from "@einkorn/runtime";

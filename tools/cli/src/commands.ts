@@ -19,6 +19,11 @@ export const COMMANDS: readonly (readonly [name: string, summary: string, load: 
   ["explain", "say what was fused, split, skipped and stored", () => import("./commands/explain.ts")],
   ["list", "list the built-in operators, or those of a folder", () => import("./commands/list.ts")],
   ["layout", "evaluate an expression of the layout algebra, or draw a layout", () => import("./commands/layout.ts")],
+  [
+    "view",
+    "analyse a view, or print it as offsets, a spec, Affine or DTU registers",
+    () => import("./commands/view.ts"),
+  ],
   ["target", "print a description of hardware, as YAML or as MLIR's DLTI", () => import("./commands/target.ts")],
   ["doctor", "say which providers can run here, and how to mend the others", () => import("./commands/doctor.ts")],
   ["setup", "install what a provider needs, in a private folder", () => import("./commands/setup.ts")],

@@ -112,6 +112,9 @@ export function describeOperatorModule(unit: Unit, needsTorch: boolean): object 
   const given = `(${pythonTuple(identifiers)}, ${pythonTuple(params.map(({ identifier }) => identifier))})`;
   const inouts = identifiers.filter((_, at) => argumentsOf(spec)[at].role === "inout");
   const body = [
+    ...(spec.tensors.some(({ list }) => list)
+      ? [`if ${operator}.has_lists(${identifiers.join(", ")}):`, `    return ${operator}.call_on_lists${given}`]
+      : []),
     `if ${isPlain}(${identifiers.join(", ")}):`,
     `    return ${inouts.length > 0 ? `${updated}(${[run + given, ...inouts].join(", ")})` : run + given}`,
     `return ${operator}.call${given}`,

@@ -13,3 +13,16 @@ export interface DtuMachine {
   readonly fanOut: number;
   readonly layers: readonly Readonly<Record<UnitKind, number>>[];
 }
+
+/** The order of the units within a layer. */
+export const UNIT_KINDS: readonly UnitKind[] = ["add", "multiply", "pass", "subtract"];
+
+/** The layers, and after them the one unit that gives the result. */
+export const layersOf = ({ layers }: DtuMachine): DtuMachine["layers"] => [
+  ...layers,
+  { add: 0, multiply: 0, subtract: 0, pass: 1 },
+];
+
+/** The kind of each unit of a layer, by its number. */
+export const unitsOf = (layer: DtuMachine["layers"][number]): UnitKind[] =>
+  UNIT_KINDS.flatMap((kind) => Array<UnitKind>(layer[kind]).fill(kind));

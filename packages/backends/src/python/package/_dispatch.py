@@ -1,6 +1,7 @@
 """Sends a call straight to its kernels, or through PyTorch where that has to see it. Imports no PyTorch itself."""
 
 import importlib
+import itertools
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -67,6 +68,23 @@ class Operator:
             overload = getattr(getattr(torch.ops, _register(self.name)), self.name).default
             return overload(*tensors, **dict(zip(self.params, params, strict=True)), spec_digest=self.digest)
         return _module("_autograd").call(self, tensors, params)
+
+    @staticmethod
+    def has_lists(*tensors: Any) -> bool:
+        return any(isinstance(tensor, list | tuple) for tensor in tensors)
+
+    def call_on_lists(self, tensors: Sequence[Any], params: Sequence[Any]) -> Any:
+        """PyTorch knows the operator only on plain tensors, so this call breaks a graph, and has no gradient."""
+        torch = sys.modules.get("torch")
+        if torch and torch.compiler.is_dynamo_compiling():
+            return torch.compiler.disable(self.call_on_lists)(tensors, params)
+        lists = [tensor if isinstance(tensor, list | tuple) else [tensor] for tensor in tensors]
+        if not is_plain(*itertools.chain(*lists)):
+            raise RuntimeError(
+                f"{self.name} takes lists only of plain tensors, with no gradient. Call it under no_grad."
+            )
+        inouts = (items for items, declared in zip(lists, self.arguments, strict=True) if declared.inout)
+        return updated(self.run(tensors, params), *itertools.chain(*inouts))
 
 
 _operators: dict[str, Operator] = {}
