@@ -6,7 +6,7 @@ import { survey } from "../../../compiler/test/machine/interpret.ts";
 import { type Case, footprint } from "../../src/inputs/case.ts";
 import { Random } from "../../src/inputs/random.ts";
 import { flatShape } from "../../src/inputs/scope.ts";
-import { fitSizes, pointOf, type Search, smallCase } from "../../src/inputs/sizes.ts";
+import { fitSizes, freeNames, pointOf, type Search, smallCase } from "../../src/inputs/sizes.ts";
 import { usualTypes } from "../../src/inputs/workloads.ts";
 
 function searchFrom(spec: Spec, { operator }: Pick<Case, "operator">, params: Search["params"] = {}): Search {
@@ -15,8 +15,9 @@ function searchFrom(spec: Spec, { operator }: Pick<Case, "operator">, params: Se
 
 /** A case for each size, with that one ten times as large, and others changed only where the spec asks for it. */
 export function tenfold(spec: Spec, usual: Case): Case[] {
-  const flags = Object.entries(usual.params).filter(([, value]) => typeof value === "boolean");
-  const search = searchFrom(spec, usual, Object.fromEntries(flags));
+  const free = freeNames(searchFrom(spec, usual));
+  const kept = Object.entries(usual.params).filter(([name]) => !free.includes(name));
+  const search = searchFrom(spec, usual, Object.fromEntries(kept));
   const point = pointOf(search, usual);
   return Object.entries(point)
     .sort(([, a], [, b]) => b - a)

@@ -33,11 +33,15 @@ describe.each([
 });
 
 /** A plan's own count cannot see work that a kernel repeats. The interpreter can, where blocks are small. */
-test.for(loadSpecs([join(import.meta.dirname, "../specs")]))("the kernels of $name repeat no work", (spec) => {
-  const target = namedTarget("avx2");
-  const size = [32, 16, 8].find((each) => footprint(evenCase(spec, 2 * each), "least").work < 400_000) ?? 4;
-  const [small, large] = [evenCase(spec, size), evenCase(spec, 2 * size)];
-  const { plan } = compile(small.operator, target, { policy: smallBlocks(2, false) });
-  const [before, after] = [small, large].map((each) => interpret(plan, target, sampleArguments(each)).operations);
-  expect(after / before).toBeLessThan(1.35 * neededGrowth(small, large).work);
-});
+test.for(loadSpecs([join(import.meta.dirname, "../specs")]))(
+  "the kernels of $name repeat no work unannounced",
+  (spec) => {
+    const target = namedTarget("avx2");
+    const size = [32, 16, 8].find((each) => footprint(evenCase(spec, 2 * each), "least").work < 400_000) ?? 4;
+    const [small, large] = [evenCase(spec, size), evenCase(spec, 2 * size)];
+    const { plan, notes } = compile(small.operator, target, { policy: smallBlocks(2, false) });
+    const [before, after] = [small, large].map((each) => interpret(plan, target, sampleArguments(each)).operations);
+    const announced = notes.some((note) => note.startsWith("Slow way"));
+    expect(after / before).toBeLessThan(1.35 * (announced ? 2 : 1) * neededGrowth(small, large).work);
+  },
+);

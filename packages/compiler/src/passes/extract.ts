@@ -1,11 +1,17 @@
 import { type Equation, mapEquation, tensorsRead, tensorsWritten } from "../equations/equation.ts";
-import type { Expr, Tensor } from "../expr/node.ts";
+import type { Expr } from "../expr/node.ts";
 import { rewriter } from "../expr/rewrite.ts";
 
 export interface Extracted {
   /** What computes the expression into memory. */
   readonly equations: readonly Equation[];
   readonly value: Expr;
+}
+
+/** Whether what was extracted reads the results of the sequence that it stands in, and so cannot run ahead of it. */
+export function isRecurrent({ equations }: Extracted, within: Equation): boolean {
+  const own = tensorsWritten(within.kind === "sequence" ? [within] : []);
+  return own.size > 0 && [...tensorsRead(equations)].some((tensor) => own.has(tensor));
 }
 
 /**
@@ -18,15 +24,13 @@ export function extract(
 ): Equation[] {
   const result: Equation[] = [];
   let within = equations[0];
-  let own = new Set<Tensor>();
   const rewrite = rewriter((expr) => {
     const found = rule(expr, within);
-    if (!found || [...tensorsRead(found.equations)].some((tensor) => own.has(tensor))) return undefined;
+    if (!found || isRecurrent(found, within)) return undefined;
     result.push(...found.equations);
     return found.value;
   });
   for (within of equations) {
-    own = tensorsWritten(within.kind === "sequence" ? [within] : []);
     const rewritten = mapEquation(within, rewrite);
     result.push(rewritten);
   }

@@ -12,7 +12,7 @@ import { byAtom, fromPolynomial, minus, negated, numberOf, polynomialOf } from "
 import { describe } from "../expr/print.ts";
 import { identityOf, substitution } from "../expr/rewrite.ts";
 import { factorsOf, namedIndices, productOf } from "../expr/structure.ts";
-import { type Extracted, extract } from "./extract.ts";
+import { type Extracted, extract, isRecurrent } from "./extract.ts";
 import type { Pass } from "./pass.ts";
 import { inMemoryOrder, overIndices, scratchFor } from "./store.ts";
 
@@ -82,9 +82,12 @@ export const scatterByKey: Pass = (equations, context) => {
       expr.kind === "reduce" && expr.body.kind === "reduce" && expr.body.op === expr.op ? expr.body : [],
     ),
   );
-  return extract(equations, (expr) => {
+  return extract(equations, (expr, within) => {
     const found = expr.kind === "reduce" && !inner.has(expr) ? scatter(expr) : undefined;
-    if (found) context.note(`${describe(expr)} is one scatter by its key, not a search for each value of the key.`);
+    if (found && isRecurrent(found, within))
+      context.note(`Slow way: ${describe(expr)} reads its own recurrence, so each value of its key is searched for.`);
+    else if (found)
+      context.note(`${describe(expr)} is one scatter by its key, not a search for each value of the key.`);
     return found;
   });
 };
