@@ -145,7 +145,11 @@ export function compile(operator: Operator, machine: Target, options: CompileOpt
     const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
     const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
     const usual =
-      target.kind === "gpu" ? gpuBlocks(target) : target.kind === "cpu" ? cpuBlocks(target) : scratchpadBlocks(target);
+      target.kind === "gpu"
+        ? gpuBlocks(target)
+        : target.kind === "cpu"
+          ? cpuBlocks(target)
+          : scratchpadBlocks(target, signature.arguments.length);
     const knobs = options.tuning && new Knobs(options.tuning, signature, host, target);
     const fitted = tiled ? cpuTileBlocks(tiled) : usual;
     const untuned = options.policy?.(fitted) ?? fitted;

@@ -60,7 +60,7 @@ export const INSTRUCTIONS: Instructions = {
     bf16: withSpare("ek_narrow_bf16", 2),
     ...{ bool: lowBits, i8: lowBits, u8: lowBits, i16: lowBits, u16: lowBits, u32: lowBits },
   },
-  adds: ["f32", "i32"],
+  adds: ["f32", "i32", "i64"],
   routine(name) {
     const [, op, way] = /^([a-z]+)(Fold|Scan)$/.exec(name) ?? [];
     if (op) return `ek_${way.toLowerCase()}<ek_${{ any: "max", all: "min" }[op] ?? op}>`;

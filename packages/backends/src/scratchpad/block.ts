@@ -67,12 +67,10 @@ export class Block {
 
   /** The count that vector instructions take for a tile. It is never 0. */
   paddedCountOf(axes: readonly Axis[]): Expression {
-    const key = axes
-      .map(({ name }) => name)
-      .sort()
-      .join("_");
+    const names = axes.map(({ name }) => name);
+    const key = names.toSorted().join();
     const elements = roundUp(apply("max", "i64", this.countOf(axes), integer(1)), this.lowering.target.alignmentBytes);
-    this.padded.set(key, this.padded.get(key) ?? this.scope.declare(`${key || "one"}_padded`, elements));
+    this.padded.set(key, this.padded.get(key) ?? this.scope.declare([...names, "padded"].join("_"), elements));
     return found(this.padded, key);
   }
 

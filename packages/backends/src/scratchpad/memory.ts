@@ -10,8 +10,8 @@ import type { Scope } from "../cpu/scope.ts";
 export interface Slot {
   /** Where it starts, in bytes. */
   readonly start: Name;
-  /** Tiles with as many axes are of much the same size. */
-  readonly rank: number;
+  /** Tiles with as many axes are of much the same size, unless only some have elements of 64 bits. */
+  readonly kind: string;
   /** The bytes of each shape that it has held. */
   readonly sizes: Map<string, Expression>;
   free: boolean;
@@ -31,16 +31,17 @@ export class Memory {
   take(dtype: DType, extents: readonly Expression[]): { slot: Slot; pointer: Expression } {
     const { bytes } = DTYPES[dtype];
     const shape = `${bytes} ${extents.map((extent) => JSON.stringify(extent, (_, part) => (typeof part === "bigint" ? `${part}` : part))).sort()}`;
-    const free = this.slots.filter((each) => each.free && each.rank === extents.length);
-    const slot = free.find(({ sizes }) => sizes.has(shape)) ?? free.at(0) ?? this.add(extents.length);
+    const kind = `${extents.length} ${bytes === 8}`;
+    const free = this.slots.filter((each) => each.free && each.kind === kind);
+    const slot = free.find(({ sizes }) => sizes.has(shape)) ?? free.at(0) ?? this.add(kind);
     slot.free = false;
     const elements = apply("max", "i64", extents.reduce(times, integer(1)), integer(1));
     slot.sizes.set(shape, times(roundUp(elements, this.unit), integer(bytes)));
     return { slot, pointer: convert(`*${dtype}`, offset(this.base, slot.start)) };
   }
 
-  private add(rank: number): Slot {
-    const slot = { start: this.setup.names.unique("slot", "i64"), rank, sizes: new Map(), free: true };
+  private add(kind: string): Slot {
+    const slot = { start: this.setup.names.unique("slot", "i64"), kind, sizes: new Map(), free: true };
     this.slots.push(slot);
     return slot;
   }

@@ -7,20 +7,25 @@ import type { BlockPolicy } from "./policy.ts";
 import { atMost, choose, clamp, over, roundUp, type Size, tilesOf, times } from "./sizing.ts";
 
 const ONE = int(1);
-/** Room for so many tiles of floats: each load has two buffers, and each step of an expression a result. */
-const TILES = 20;
+/** Room for so many tiles of floats that are being computed, beside the two buffers of each tensor that is read. */
+const RESULTS = 10;
+const USUAL_TENSORS = 5;
 
-export function scratchpadBlocks(target: ScratchpadTarget): BlockPolicy {
+/** `tensors` is how many a kernel may have to read. */
+export function scratchpadBlocks(target: ScratchpadTarget, tensors: number): BlockPolicy {
   const { cores, matrixColumns } = target;
-  const tile = 2 ** Math.floor(Math.log2(target.localBytes / 4 / TILES));
+  const tileAmong = (read: number): number =>
+    2 ** Math.floor(Math.log2(Math.max(16, target.localBytes / 4 / (RESULTS + 2 * read))));
+  const [tile, crowded] = [USUAL_TENSORS, Math.max(tensors, USUAL_TENSORS)].map(tileAmong);
   const [side, unit] = [2 ** Math.floor(Math.log2(tile) / 2), target.alignmentBytes / 4];
   const upTo = (extent: Expr, most: Size): Expr => clamp(extent, 1, most);
   const splits = (programs: Expr, length: Expr, shortest: number): Expr =>
     choose(atMost(cores / 2, programs), 1, clamp(over(length, shortest), 1, over(cores, programs)));
   return {
     cover: (extent) => upTo(extent, 2 ** 40),
-    elements: () => tile,
-    most: { row: tile, width: 4 * side, state: tile },
+    // A streamed reduction also keeps its running results, and folds its tile in spare ones.
+    elements: (kind) => (kind === "reduce" ? crowded / 2 : crowded),
+    most: { row: crowded, width: 4 * side, state: tile },
     shortestRun: unit,
     programs: () => int(cores),
     warps: () => ONE,

@@ -98,6 +98,7 @@ void __bang_transpose(float *result, const float *source, int32_t height, int32_
 void __bang_transpose(int32_t *result, const int32_t *source, int32_t height, int32_t width);
 void __bang_atomic_reduce_add(float *tensor, const float *tile, int32_t count);
 void __bang_atomic_reduce_add(int32_t *tensor, const int32_t *tile, int32_t count);
+void __bang_atomic_add(int32_t *old, int32_t *element, int32_t term);
 /* Only filters of 1 by 1 are emulated. */
 void __bang_reshape_filter(float *result, const float *source, int32_t filters, int32_t height, int32_t width, int32_t channels);
 void __bang_conv(float *result, const float *source, const float *weights, int32_t channels, int32_t height, int32_t width,

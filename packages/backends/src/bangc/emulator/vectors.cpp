@@ -95,6 +95,13 @@ void __bang_transpose(int32_t *result, const int32_t *source, int32_t height, in
 void __bang_atomic_reduce_add(float *tensor, const float *tile, int32_t count) { add_to_tensor(__func__, tensor, tile, count); }
 void __bang_atomic_reduce_add(int32_t *tensor, const int32_t *tile, int32_t count) { add_to_tensor(__func__, tensor, tile, count); }
 
+void __bang_atomic_add(int32_t *old, int32_t *element, int32_t term) {
+    compute_on(__func__, operand(old, 1));
+    *old = term;
+    add_to_tensor(__func__, element, old, 1);
+    *old = *element - term;
+}
+
 /* Each column of the matrix unit has its own bank of WRAM, and the filters are dealt out to those in turn. */
 void __bang_reshape_filter(float *result, const float *source, int32_t filters, int32_t height, int32_t width, int32_t channels) {
     require_filters(__func__, filters, height, width, channels);

@@ -43,6 +43,18 @@ EK_INLINE void ek_add(T *tensor, T *tile, int64_t length) {
     if (length > 0) __bang_atomic_reduce_add(tensor, tile, (int32_t)length);
 }
 
+/* Two atomic sums of 32 bits. The first leaves the old low word in the tile, and that gives the carry. */
+EK_INLINE void ek_add(int64_t *tensor, int64_t *tile, int64_t length) {
+    for (int64_t at = 0; at < length; at++) {
+        const int64_t term = tile[at];
+        int32_t *const old = (int32_t *)(tile + at), *const words = (int32_t *)(tensor + at);
+        __bang_atomic_add(old, words, (int32_t)term);
+        const int32_t high = (int32_t)((term + (uint32_t)*old) >> 32);
+        if (high != 0) __bang_atomic_add(old, words + 1, high);
+        tile[at] = term;
+    }
+}
+
 template <typename T>
 EK_INLINE void ek_move(T *to, const T *from, int64_t count) {
     if (to != from) ek_move_rows(to, from, count, 1, count, count);

@@ -1,0 +1,3 @@
+import { library } from "./library.ts";
+
+await library("bangc", "gpu");
