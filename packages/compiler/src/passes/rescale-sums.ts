@@ -28,6 +28,11 @@ import { type Factor, factorsOf, productOf } from "../expr/structure.ts";
 import { hasTerms } from "./factor-sums.ts";
 import { mapEquations, type Pass, type PassContext } from "./pass.ts";
 
+interface Rescaling extends PassContext {
+  /** For the maximum of scores that have been scaled, the same from the one that the sum carries. */
+  readonly maxima: Map<Expr, Expr>;
+}
+
 interface Term {
   readonly expr: Expr;
   readonly scale: Expr;
@@ -73,7 +78,7 @@ function rescale(
   power: Factor,
   others: readonly Factor[],
   terms: Expr,
-  context: PassContext,
+  context: Rescaling,
 ): Expr | undefined {
   const { index, filter, type } = node;
   const exponent = power.expr.args[0];
@@ -90,12 +95,14 @@ function rescale(
     if (!shift || strays.length > 0 || score.expr !== top.body) continue;
 
     const base = constant(type, isOp(power.expr, "exp") ? Math.LOG2E : 1);
-    const weight = weightOf(top.body, mul(signed(score), base), index);
+    const rate = mul(signed(score), base);
+    const weight = weightOf(top.body, rate, index);
     const sum = labelled(reduce("sum", index, filter, productOf(others, type), weight), node.label);
     const rest = parts.filter((term) => term !== score && term !== shift).map((term) => mul(term.expr, signed(term)));
     const value =
       rest.length === 0 ? sum : mul(sum, raw(isOp(power.expr, "exp") ? "exp" : "exp2", type, [rest.reduce(add)]));
     const peak = labelled(reduce("max", index, filter, weight.score), top.label);
+    if (weight.score !== top.body && rate.kind === "constant") context.maxima.set(top, div(peak, rate));
     context.note(
       `The sum of ${describe(node)} is taken in the same pass as the maximum ${describe(top)}, and is rescaled when that grows.`,
     );
@@ -105,7 +112,7 @@ function rescale(
 }
 
 /** A score of -inf weighs nothing, so its mask is a filter of the sum, as it is of the maximum. */
-function unmask(node: Reduction, power: Factor, others: readonly Factor[], context: PassContext): Expr | undefined {
+function unmask(node: Reduction, power: Factor, others: readonly Factor[], context: Rescaling): Expr | undefined {
   const isMasked = (expr: Expr): boolean => isOp(expr, "select") && isConstant(expr.args[2], -Infinity);
   const terms = termsOf(power.expr.args[0], node.index, (expr) => isMasked(expr) || expr.kind === "reduce");
   const masked = terms.find(
@@ -128,7 +135,7 @@ function unmask(node: Reduction, power: Factor, others: readonly Factor[], conte
   return filtered.kind === "reduce" ? rescaleSum(labelled(filtered, node.label), context, hasTerms(node)) : undefined;
 }
 
-function rescaleSum(node: Reduction, context: PassContext, terms?: Expr): Expr | undefined {
+function rescaleSum(node: Reduction, context: Rescaling, terms?: Expr): Expr | undefined {
   if (node.op !== "sum" || node.weight || node.type === "i64") return undefined;
   const factors = factorsOf(node.body);
   for (const power of factors.filter(
@@ -158,8 +165,16 @@ function invertTotal(expr: Expr): Expr | undefined {
     : undefined;
 }
 
-export const rescaleSums: Pass = (equations, context) =>
-  mapEquations(
+export const rescaleSums: Pass = (equations, outer) => {
+  const context: Rescaling = { ...outer, maxima: new Map() };
+  const rescaled = mapEquations(
     equations,
     rewriter((expr) => (expr.kind === "reduce" ? rescaleSum(expr, context) : invertTotal(expr))),
   );
+  // It may differ in the last place, so a maximum that is compared, or read by a reduction, stays as it was.
+  const carried = rewriter(
+    () => undefined,
+    (expr) => context.maxima.get(expr) ?? (expr.kind === "apply" && expr.type !== "bool" ? undefined : expr),
+  );
+  return context.maxima.size === 0 ? rescaled : mapEquations(rescaled, carried);
+};

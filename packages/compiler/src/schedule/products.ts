@@ -238,9 +238,7 @@ function scheduleMerged(group: Group, found: Product, context: ScheduleContext):
   const flat = (index: Index): boolean =>
     occurrencesOf(roots).every(
       ({ node }) =>
-        node.index !== index ||
-        inner.includes(node as Reduction) ||
-        node.free.filter((each) => [row, depth].includes(each)).length < 2,
+        node.index !== index || inner.includes(node as Reduction) || !(names(node, row) && names(node, depth)),
     );
   if (
     short.length === 0 ||
