@@ -1,6 +1,7 @@
-"""Runs a model with and without Einkorn's kernels: checks that they agree, then times generation and a training step."""
+"""Runs a model with and without Einkorn's kernels, checks that they agree, and times generation and training."""
 
 import argparse
+import copy
 import statistics
 import time
 
@@ -10,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 TEXT = "Einkorn is one of the oldest kinds of wheat. Farmers first grew it some ten thousand years ago, when"
 TOLERANCE = 1e-3
-"""Of the largest magnitude in each tensor, in float32."""
+"""As a share of the largest magnitude in each tensor."""
 
 
 def generate(model, prompt, count):
@@ -33,14 +34,26 @@ def distance(got, want):
     return float((got.detach() - want.detach()).abs().max() / want.detach().abs().max())
 
 
+def exact_step(model, batch):
+    """The logits and gradients of the unchanged model in float64. Its own loss would round the logits to float32."""
+    wide = copy.deepcopy(model).double()
+    logits = wide(batch, use_cache=False).logits
+    torch.nn.functional.cross_entropy(logits[0, :-1], batch[0, 1:]).backward()
+    return logits.detach(), [parameter.grad.float() for parameter in wide.parameters()]
+
+
 def check(plain, ours, prompt, batch, count):
     tokens = [generate(model, prompt, count) for model in (plain, ours)]
     assert torch.equal(*tokens), "greedy generation gave other tokens"
-    want, got = train(plain, batch), train(ours, batch)
-    pairs = zip(ours.parameters(), plain.parameters(), strict=True)
-    logits, gradients = distance(got.logits, want.logits), max(distance(a.grad, b.grad) for a, b in pairs)
-    print(f"Same {count} tokens. Largest relative difference: logits {logits:.1e}, gradients {gradients:.1e}.")
-    assert max(logits, gradients) < TOLERANCE
+    print(f"Both generate the same {count} tokens.")
+    logits, gradients = exact_step(plain, batch)
+    for name, model in (("unchanged", plain), ("Einkorn", ours)):
+        errors = (
+            distance(train(model, batch).logits, logits),
+            max(map(distance, (p.grad for p in model.parameters()), gradients)),
+        )
+        print(f"Error against float64, {name}: logits {errors[0]:.1e}, gradients {errors[1]:.1e}.")
+    assert max(errors) < TOLERANCE
     return tokens[1][0]
 
 

@@ -1,4 +1,4 @@
-"""Puts Einkorn's kernels into a GPT-2 or Llama model of Hugging Face's transformers. The weights stay where they are."""
+"""Puts Einkorn's kernels into a GPT-2 or Llama model of Hugging Face's transformers."""
 
 from types import MethodType
 
