@@ -10,7 +10,7 @@ import { LIBRARY } from "../c/tree.ts";
 import type { Files, PrintOptions, Unit } from "../provider.ts";
 import { readAsset, renderTemplate } from "../python/package-files.ts";
 import { printLaunch } from "./print-kernel.ts";
-import { commandsFor, DEVICE_SOURCE, operatorPath, SOURCES, scratchpadOf } from "./tree.ts";
+import { commandsFor, DEVICE_SOURCE, EMULATOR_FLAG, operatorPath, SOURCES, scratchpadOf } from "./tree.ts";
 
 function rules(units: readonly Unit[], { target }: PrintOptions): string {
   const [sdk, emulator] = ["$(NEUWARE_HOME)", undefined].map((folder) => {
@@ -22,7 +22,13 @@ function rules(units: readonly Unit[], { target }: PrintOptions): string {
     );
     return { kernels: kernels.join(" "), host: host.join(" "), sources, libraries: libraries.join(" ") };
   });
-  return renderTemplate("bangc/templates/rules.hbs", { sdk, emulator, library: LIBRARY, device: DEVICE_SOURCE });
+  return renderTemplate("bangc/templates/rules.hbs", {
+    sdk,
+    emulator,
+    library: LIBRARY,
+    device: DEVICE_SOURCE,
+    optimised: EMULATOR_FLAG,
+  });
 }
 
 export function printFiles(units: readonly Unit[], options: PrintOptions): Files {

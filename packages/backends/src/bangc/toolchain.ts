@@ -7,7 +7,7 @@ import { plainPlatform } from "../c/instruction-sets.ts";
 import { buildFolder, digest, findCompiler, inParallel, inTemporaryFolder, keptObject, run } from "../c/toolchain.ts";
 import { RUNTIME } from "../c/tree.ts";
 import type { PrintOptions, Unit } from "../provider.ts";
-import { commandsFor, DEVICE_SOURCE, SOURCES } from "./tree.ts";
+import { commandsFor, DEVICE_SOURCE, EMULATOR_FLAG, EMULATOR_SOURCES, SOURCES } from "./tree.ts";
 
 const NEEDS_CPP = "The emulator needs the C compiler to compile C++ too: `apt install g++`, or set CC=clang.";
 
@@ -63,6 +63,7 @@ export async function build(folder: string, units: readonly Unit[], { target, py
       const isHost = source === DEVICE_SOURCE;
       const words = [
         ...(isHost ? host : kernels),
+        ...(EMULATOR_SOURCES.includes(source) ? [EMULATOR_FLAG] : []),
         ...(isHost || !toolchain.sdk ? compiler.extraFlags : []),
         "-c",
         source,

@@ -9,6 +9,8 @@ export const SOURCES = "bangc-source";
 export const DEVICE_SOURCE = `${SOURCES}/runtime/ek_device.c`;
 export const EMULATOR_SOURCES = ["device", "vectors"].map((name) => `${SOURCES}/emulator/${name}.cpp`);
 
+export const EMULATOR_FLAG = "-O2";
+
 export function operatorPath(spec: Spec): string {
   return `${SOURCES}/operators/${spec.name}.mlu`;
 }
@@ -38,7 +40,8 @@ export function commandsFor(specs: readonly Spec[], target: Target, cc: readonly
     const libraries = [`-L${sdk}/lib64`, `-Wl,-rpath,${sdk}/lib64`, "-lcnrt"];
     return { kernels: [`${sdk}/bin/cncc`, "-O3", ...device, ...common], host, sources, libraries };
   }
-  // Nothing of C++'s library is used, so the C compiler's driver can link it.
-  const plain = ["-x", "c++", "-O1", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-ffp-contract=off"];
+  // Nothing of C++'s library is used, so the C compiler's driver can link it. Kernels spend their time in the
+  // emulator, so only that is optimised.
+  const plain = ["-x", "c++", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-ffp-contract=off"];
   return { kernels: [...cc, ...plain, ...common], host, sources: [...sources, ...EMULATOR_SOURCES], libraries: [] };
 }

@@ -59,6 +59,29 @@ static void plan_copy(ek_view *view, int rank) {
     }
 }
 
+/* Copies a tensor to the device, or `back`. There the items of a list lie one after another, as its table then says. */
+static bool transfer(ek_call *call, int at, bool back) {
+    const ek_view *const view = &call->views[at];
+    int64_t(*const table)[2] = view->table;
+    size_t done = 0;
+    for (int64_t item = 0; item < (view->items ? view->table_shape[0] - 1 : 1); item++) {
+        void *const host = view->items ? view->items[item].data : current.homes[at], *const device = (char *)view->data + done;
+        const size_t bytes = view->items ? einkorn_bytes(&view->items[item]) : bytes_of(call, at);
+        if (view->items && !back) table[item][0] = (int64_t)done / ek_element_bytes(call->dtypes[at]);
+        done += bytes;
+        if (bytes == 0) continue;
+        const cnrtMemTransDir_t way = back ? cnrtMemcpyDevToHost : cnrtMemcpyHostToDev;
+        if (!succeeds(call, cnrtMemcpy(back ? host : device, back ? device : host, bytes, way))) return false;
+    }
+    return true;
+}
+
+/* Gives `*memory`, which is the host's, a copy on the device in its place. */
+static bool upload(ek_call *call, void **memory, int64_t bytes) {
+    void *const host = *memory;
+    return ek_device_allocate(call, memory, bytes, 0, NULL) && succeeds(call, cnrtMemcpy(*memory, host, (size_t)bytes, cnrtMemcpyHostToDev));
+}
+
 bool ek_device_begin(ek_call *call) {
     for (int at = 0; callers_queue && at < call->op->argument_count; at++) {
         if (!call->views[at].copied || bytes_of(call, at) == 0) continue;
@@ -67,15 +90,16 @@ bool ek_device_begin(ek_call *call) {
     }
     if (!ek_begin(call)) return false;
     current.queue = callers_queue;
-    if (callers_queue) return true;
-    if (!succeeds(call, cnrtQueueCreate(&current.queue))) return false;
+    if (!callers_queue && !succeeds(call, cnrtQueueCreate(&current.queue))) return false;
     for (int at = 0; at < call->op->tensor_count; at++) {
         ek_view *const view = &call->views[at];
-        const size_t bytes = bytes_of(call, at);
-        current.homes[at] = view->data;
-        if (!ek_device_allocate(call, &view->data, (int64_t)bytes, 0, NULL)) return false;
-        if (bytes == 0 || call->op->tensors[at].role == EK_OUTPUT) continue;
-        if (!succeeds(call, cnrtMemcpy(view->data, current.homes[at], bytes, cnrtMemcpyHostToDev))) return false;
+        const ek_declared *const declared = &call->op->tensors[at];
+        if (!callers_queue) {
+            current.homes[at] = view->data;
+            if (!ek_device_allocate(call, &view->data, (int64_t)bytes_of(call, at), 0, NULL)) return false;
+            if (declared->role != EK_OUTPUT && !transfer(call, at, false)) return false;
+        }
+        if (declared->list && !upload(call, &view->table, view->table_shape[0] * 2 * (int64_t)sizeof(int64_t))) return false;
     }
     return true;
 }
@@ -86,8 +110,8 @@ bool ek_device_plan(ek_call *call, ek_launch_plan *plan, int64_t programs, int64
     if (clustered) tasks = (tasks + CORES_PER_CLUSTER - 1) / CORES_PER_CLUSTER * CORES_PER_CLUSTER;
     if (!current.fault) {
         int32_t none = 0;
-        if (!ek_device_allocate(call, (void **)&current.fault, sizeof none, 0, NULL)) return false;
-        if (!succeeds(call, cnrtMemcpy(current.fault, &none, sizeof none, cnrtMemcpyHostToDev))) return false;
+        current.fault = &none;
+        if (!upload(call, (void **)&current.fault, sizeof none)) return false;
     }
     *plan = (ek_launch_plan){programs, (uint32_t)tasks, clustered, current.queue, current.fault, NULL};
     return task_bytes == 0 || ek_device_allocate(call, (void **)&plan->workspace, task_bytes, 1, &tasks);
@@ -106,15 +130,15 @@ void ek_device_run(ek_call *call, void (*steps)(ek_call *call)) {
     void *homes[call->op->tensor_count];
     for (int at = 0; at < call->op->tensor_count; at++) {
         homes[at] = NULL;
-        if (!callers_queue && at < call->op->argument_count) plan_copy(&call->views[at], call->op->tensors[at].rank);
+        const ek_declared *const declared = &call->op->tensors[at];
+        if (!callers_queue && declared->role != EK_OUTPUT && !declared->list) plan_copy(&call->views[at], declared->rank);
     }
     current.homes = homes;
     steps(call);
     if (current.queue) succeeds(call, cnrtQueueSync(current.queue));
     for (int at = 0; at < call->op->tensor_count; at++) {
         if (!homes[at]) continue;
-        const size_t bytes = call->status == EINKORN_OK && call->op->tensors[at].role >= EK_INOUT ? bytes_of(call, at) : 0;
-        if (bytes > 0) succeeds(call, cnrtMemcpy(homes[at], call->views[at].data, bytes, cnrtMemcpyDevToHost));
+        if (call->status == EINKORN_OK && call->op->tensors[at].role >= EK_INOUT) transfer(call, at, true);
         call->views[at].data = homes[at];
     }
     for (allocation *each = current.latest; each; each = current.latest) {
