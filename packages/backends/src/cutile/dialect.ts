@@ -8,6 +8,7 @@ import type { Language } from "../tile-machine/module.ts";
 const spelling: Spelling = {
   library: "ct",
   transpose: "ct.transpose",
+  scalar: "ek.scalar",
   constant: "ct.Constant",
   boxConstant: "walk",
   reserved: ["ct", "ek", "float", "range", "numbers", "INDEX", "CHAINED", "MULTIPLES"],

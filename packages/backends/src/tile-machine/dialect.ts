@@ -17,6 +17,8 @@ export interface Spelling {
   readonly decodes?: boolean;
   /** A function that keeps the layout of a loaded matrix from spreading to what is computed from it. */
   readonly detach?: string;
+  /** A function that gives a constant a type, where `full` would leave it under the rules of Python. */
+  readonly scalar?: string;
   /** The annotation of a parameter that is known when the kernel is compiled. */
   readonly constant: string;
   /** What to call the constant that comes with each box. */

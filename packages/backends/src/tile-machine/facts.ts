@@ -6,6 +6,7 @@ import {
   allStatements,
   type Buffer,
   type Kernel,
+  type NumberType,
   operandsOf,
   type Statement,
   type Value,
@@ -69,6 +70,7 @@ export class KernelFacts {
   readonly hasNarrowDots: boolean;
   /** The symbols that are known when the kernel is compiled. */
   readonly constants: Set<string>;
+  readonly scalarTypes: ReadonlyMap<string, NumberType>;
   /** The loads, and the variables that hold just a load, that are operands of dots. */
   readonly dotOperands = new Set<Access | Variable>();
   /** The loads that only a branch makes. */
@@ -81,6 +83,7 @@ export class KernelFacts {
     this.hasDots = this.statements.some(({ kind }) => kind === "dot");
     this.hasNarrowDots = this.statements.some((each) => each.kind === "dot" && DTYPES[each.operands].bytes === 2);
     this.rareLoads = new Set(this.statements.flatMap((each) => (each.kind === "branch" ? loadsOf(each.body) : [])));
+    this.scalarTypes = new Map(kernel.scalars.map(({ name, type }) => [name, type]));
     this.constants = new Set(kernel.scalars.filter(({ constant }) => constant).map(({ name }) => name));
     for (const statement of this.statements) this.record(statement);
     for (const statement of this.statements) {

@@ -25,8 +25,14 @@ export class Tiles {
     tile(this.spelling[bitcast ? "bitcast" : "convert"](value, type), value.axes);
 
   /** The value with a type of its own, which a constant lacks. */
-  readonly typed = (value: Tile, type: NumberType): Tile =>
-    value.constant ? tile(this.common("full", "()", value, this.spelling.numberTypes[type]), []) : value;
+  readonly typed = (value: Tile, type: NumberType): Tile => {
+    if (!value.constant) return value;
+    const { scalar, numberTypes } = this.spelling;
+    return tile(
+      scalar ? call(scalar, value, numberTypes[type]) : this.common("full", "()", value, numberTypes[type]),
+      [],
+    );
+  };
 
   /** The value with its axes in the order of `axes`, and a length of 1 along those that it lacks. */
   readonly aligned = (value: Tile, axes: readonly Axis[]): Tile => {

@@ -72,6 +72,7 @@ export class ValuePrinter {
 
   /** A tensor with exactly these axes. */
   spread(value: Tile, axes: readonly Axis[], type: NumberType): Tile {
+    if (value.constant && axes.length === 0) return this.tiles.typed(value, type);
     if (value.constant)
       return tile(this.tiles.common("full", this.shape(axes), value, this.spelling.numberTypes[type]), axes);
     const lined = this.tiles.aligned(value, axes);
@@ -104,7 +105,8 @@ export class ValuePrinter {
       case "literal":
         return this.literal(value);
       case "symbol":
-        scope.symbols.set(value.name, value);
+        // In a buffer's shape it is the host's `i64`, which the kernel may take as an `index`.
+        scope.symbols.set(value.name, { ...value, type: scope.facts.scalarTypes.get(value.name) ?? value.type });
         return { ...atom(scope.names.of(value.name)), axes: [], constant: scope.facts.constants.has(value.name) };
       case "variable":
         return scope.variable(value.variable);

@@ -8,6 +8,12 @@ LOG2_E = 1.4426950408889634
 
 
 @ct.function
+def scalar(value: Tile, dtype: Tile) -> Tile:
+    """cuTile works out a constant with no axes as Python would, and refuses to divide it by 0 or to let it wrap."""
+    return ct.reshape(ct.full((1,), value, dtype), ())
+
+
+@ct.function
 def is_float(x: Tile) -> bool:
     return x.dtype == ct.float32 or x.dtype == ct.float64
 

@@ -25,7 +25,7 @@ def _memory(buffer: Buffer, address: int) -> torch.Tensor:
     dtype = _host.DTYPES[HELD_AS.get(buffer.dtype, buffer.dtype)]
     if 0 in buffer.shape or not buffer.given:
         return torch.empty(1, dtype=dtype, device="cpu")
-    span = 1 + sum((size - 1) * stride for size, stride in zip(buffer.shape, buffer.strides, strict=True))
+    span = 1 + buffer.span + sum((size - 1) * stride for size, stride in zip(buffer.shape, buffer.strides, strict=True))
     return torch.frombuffer((ctypes.c_char * (span * dtype.itemsize)).from_address(address), dtype=dtype)
 
 
