@@ -79,6 +79,8 @@ export interface Provider {
   readonly buildsTogether?: boolean;
   /** Whether, on a CPU, it takes whole padded tiles as a GPU does. */
   readonly wholeTiles?: boolean;
+  /** Whether it prints the accesses that are `shared` between running programs. */
+  readonly cooperative?: boolean;
   /** Standalone source. It needs no toolchain and no device. */
   print(units: readonly Unit[], options: PrintOptions): Files;
   /** The file of `print` that holds an operator's kernels, for people to read. */

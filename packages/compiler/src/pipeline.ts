@@ -15,6 +15,7 @@ import { gatherScatters } from "./passes/gather-scatters.ts";
 import { mergeAxes } from "./passes/merge-axes.ts";
 import { orderScatters } from "./passes/order-scatters.ts";
 import { orderWindows } from "./passes/order-windows.ts";
+import { packPositions } from "./passes/pack-positions.ts";
 import type { Pass, PassContext } from "./passes/pass.ts";
 import { rescaleSums } from "./passes/rescale-sums.ts";
 import { runningReductions } from "./passes/running-reductions.ts";
@@ -48,6 +49,7 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "order-scatters", pass: orderScatters, needed: true },
   { name: "store-orders", pass: storeOrders, needed: true },
   { name: "fill-gaps", pass: fillGaps },
+  { name: "pack-positions", pass: packPositions },
   { name: "split-domains", pass: splitDomains },
   { name: "order-windows", pass: orderWindows },
   { name: "fold-scales", pass: foldScales },
@@ -71,6 +73,8 @@ export interface CompileOptions {
   readonly tuning?: Tuning;
   /** On a CPU, schedules padded tiles whose sides are powers of two, as on a GPU. */
   readonly wholeTiles?: boolean;
+  /** On a GPU, lets programs take numbers from counters in memory, and wait for each other. */
+  readonly cooperative?: boolean;
   /** Of the passes that only gain speed, runs these alone. */
   readonly passes?: readonly string[];
   /** Changes the target's block sizes, so that a test reaches every variant with small inputs. */
@@ -141,7 +145,9 @@ export function compile(operator: Operator, machine: Target, options: CompileOpt
   return withFreshNodes(() => {
     const host = new Host();
     const notes = new Set<string>();
-    const context: PassContext = { target, deterministic: options.deterministic, note: (text) => void notes.add(text) };
+    const { deterministic } = options;
+    const cooperative = options.cooperative && target.kind === "gpu" && !deterministic;
+    const context: PassContext = { target, deterministic, cooperative, note: (text) => void notes.add(text) };
     const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
     const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
     const usual =

@@ -42,8 +42,8 @@ export async function derive(
     );
   }
   const plain = tunable ? { ...operator, params: operator.params.slice(0, -1) } : operator;
-  const { wholeTiles } = await loadProvider(provider);
-  const untuned = compile(plain, target, { unfused, deterministic, wholeTiles });
+  const { wholeTiles, cooperative } = await loadProvider(provider);
+  const untuned = compile(plain, target, { unfused, deterministic, wholeTiles, cooperative });
   const folder = records === false || unfused || deterministic ? undefined : recordsFolder(records);
   const files = folder ? await recordFiles(folder) : [];
   if (files.length === 0 && !tunable) return { ...untuned, records: 0 };
@@ -54,7 +54,7 @@ export async function derive(
   const found = await Promise.all(own.map((name) => readRecord(join(folder as string, name), length)));
   const cases = found.filter(({ settings }) => Object.values(settings).some(Boolean));
   if (cases.length === 0 && !tunable) return { ...untuned, records: 0, key };
-  const tuned = compile(operator, target, { tuning: { cases, open: tunable }, wholeTiles });
+  const tuned = compile(operator, target, { tuning: { cases, open: tunable }, wholeTiles, cooperative });
   const notes = cases.map(({ bucket, settings }) => {
     const sizes = plain.sizes.map(({ name }, at) => `${name} to ${bucket[at]}`).join(", ");
     return `Where sizes round up (${sizes}), a tuning record sets ${describeSettings(settings)}.`;

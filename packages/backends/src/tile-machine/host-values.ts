@@ -106,7 +106,7 @@ export class HostValues {
       case "fromBits":
         return call("host.from_bits", ...operands, pythonString(value.dtype));
       case "workers":
-        return atom("1");
+        return atom("call.workers");
       case "variable":
       case "lane":
       case "live":

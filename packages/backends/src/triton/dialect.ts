@@ -10,6 +10,8 @@ import { ATOMICS, EVICTION_POLICIES, SPELLING } from "./spelling.ts";
 
 const eviction = ({ reuse }: Access): string[] => (reuse ? [`eviction_policy="${EVICTION_POLICIES[reuse]}"`] : []);
 
+const SHARED_LOADS = { counted: "ek.take_number", awaited: "ek.awaited" } as const;
+
 const dialect: Dialect = {
   spelling: SPELLING,
   opening: ["ek.follow_previous_kernel(CHAINED)"],
@@ -19,12 +21,14 @@ const dialect: Dialect = {
   hasPointers: true,
 
   load(access, { places, mask }) {
+    if (access.shared) return [SHARED_LOADS[access.shared], places, ...mask];
     const other = DTYPES[access.buffer.dtype].kind === "float" ? "other=0.0" : "other=0";
     return ["tl.load", places, ...mask, ...(mask.length > 0 ? [other] : []), ...eviction(access)];
   },
 
   store({ access, op }, { places, mask }, element) {
     const args = [places, element.text, ...mask];
+    if (access.shared) return ["ek.publish", ...args];
     return op === "set" ? ["tl.store", ...args, ...eviction(access)] : [ATOMICS[op], ...args];
   },
 

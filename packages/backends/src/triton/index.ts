@@ -18,6 +18,7 @@ const MODULES = [
   "_machine",
   "_maths",
   "_mending",
+  "_teams",
   "_tiles",
 ];
 
@@ -33,6 +34,7 @@ async function examine(): Promise<Health> {
 export const tritonProvider: Provider = {
   name: "triton",
   defaultTarget: "h100",
+  cooperative: true,
   ...tileProvider({
     name: "triton",
     device: "gpu",

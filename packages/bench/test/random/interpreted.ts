@@ -18,7 +18,7 @@ export function interpretedTrial(
   return runTrial(
     seed,
     (spec) => {
-      const { plan } = compile(spec.bind(), target, { policy, ...options });
+      const { plan } = compile(spec.bind(), target, { policy, cooperative: seed % 2 === 0, ...options });
       return async (args) => interpret(plan, target, args).results;
     },
     LARGEST_SIZE,

@@ -24,6 +24,8 @@ export interface Tensor {
   readonly precision?: DType;
   /** For integer scratch, a range that holds every element. The host knows its ends. */
   readonly values?: { readonly lo: Expr; readonly hi: Expr };
+  /** For integer scratch that one equation reads, that each read adds 1 to the element. */
+  readonly counts?: boolean;
   /** For an optional input, whether it was given. */
   readonly presence?: Expr;
   /** For a list, a row for each item and one more: its offset along the first axis in memory, and its start. */

@@ -147,7 +147,11 @@ export const isLiteralBelow = (expr: Expr, limit: number): boolean => (integerOf
 /** A test, such as that for a fault, is cheap in a loop that runs anyway. */
 export function ridesAlong(node: Heavy, roots: readonly Expr[]): boolean {
   if (node.kind !== "reduce" || node.op !== "any") return false;
-  return nodesOf(roots, (expr) => expr.heavy).some(
-    (other) => other.kind === "reduce" && other.op !== "any" && other.index === node.index,
+  // Between products, a test of ever longer prefixes would be made again for each row.
+  const { lo, hi } = node.index;
+  const grows = namedIndices(hi).some((index) => !names(node.filter, index) && !names(lo, index));
+  const hosts = nodesOf(roots, (expr) => expr.heavy).filter(
+    (other): other is Reduction => other.kind === "reduce" && other.op !== "any" && other.index === node.index,
   );
+  return hosts.length > 0 && !(grows && hosts.some(isProduct));
 }

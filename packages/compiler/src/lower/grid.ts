@@ -82,7 +82,8 @@ export function inGrid(
 ): void {
   const { ragged, downward, band, mostPrograms } = lowering.schedule;
   const tile = lowering.privateIndex(int(0), grid.tiles);
-  const scope = grid.persistent ? new Scope(root) : root.inline();
+  // A team's reductions may have no index of the grid, and still need the member's run.
+  const scope = grid.persistent ? new Scope(root) : lowering.schedule.team ? root : root.inline();
   const counter = grid.persistent ? lowering.variable("tile", lowering.typeOf(tile, root), []) : program;
   lowering.typeOf(tile, root);
   scope.bindings.set(tile, { value: read(counter) });

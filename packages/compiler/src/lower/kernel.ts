@@ -9,6 +9,7 @@ import { likelyExtent } from "../schedule/extents.ts";
 import type { Schedule } from "../schedule/schedule.ts";
 import { allStatements, type Kernel, type Statement, valuesOf } from "../tile/program.ts";
 import { type Buffer, type Value, visitValues } from "../tile/value.ts";
+import { bindRun, keepTotals, publish, takeNumber } from "./cooperation.ts";
 import { inGrid, planGrid } from "./grid.ts";
 import { lowerHeavy } from "./heavy.ts";
 import { inlineVariables } from "./inline-variables.ts";
@@ -17,7 +18,7 @@ import { Lowering, type Machine } from "./lowering.ts";
 import { mergeLoops } from "./merge-loops.ts";
 import { Scope } from "./scope.ts";
 import { lowerSequence } from "./sequence.ts";
-import { lowerEquations } from "./stores.ts";
+import { loadEarly, lowerEquations } from "./stores.ts";
 
 function workOf(equations: readonly Equation[]): Expr {
   const occurrences = occurrencesOf(equations.flatMap(exprsOf));
@@ -73,12 +74,22 @@ export function lowerKernel(
   const program = lowering.variable("program", "index", []);
   const root = new Scope();
   root.roots = equations.flatMap(exprsOf);
-  for (const index of schedule.blocks.keys()) if (schedule.whole.has(index)) bindWhole(lowering, index, root);
-  inGrid(lowering, grid, program, root, (scope) => {
+  const { team, whole } = schedule;
+  for (const index of schedule.blocks.keys())
+    if (whole.has(index) && !team?.indices.includes(index)) bindWhole(lowering, index, root);
+  const totals = keepTotals(lowering, schedule.totals ?? [], program, root);
+  inGrid(lowering, grid, team ? takeNumber(lowering, team, root) : program, root, (scope) => {
     const [first, ...rest] = equations;
+    if (team) {
+      bindRun(lowering, team, scope);
+      loadEarly(lowering, [...equations.flatMap(exprsOf), ...team.published.map(({ value }) => value)], scope);
+      publish(lowering, team, scope);
+    }
     if (first.kind === "sequence") lowerSequence(lowering, first, rest as Simple[], scope);
     else lowerEquations(lowering, equations as Simple[], schedule.loops, scope);
+    totals.addRow(scope);
   });
+  totals.store();
 
   // A tile machine's source keeps the spec's names. A CPU's loops fuse whatever stands in one statement.
   const body = inlineVariables(padded ? mergeLoops(lowering, root.body) : root.body, {

@@ -133,6 +133,7 @@ export class Lowering {
       checked,
       mask: condition && this.value(condition, scope),
       reuse,
+      shared: tensor === this.schedule.team?.slots ? "awaited" : undefined,
     };
   }
 
@@ -195,7 +196,13 @@ export class Lowering {
         home,
         source === expr ? undefined : and(expr.args[0], source.tensor.presence ?? bool(true)),
       );
-      value = { kind: "load", type: this.typeOf(expr, home), axes: axesOfAccess(access), access };
+      const shared = source.tensor.counts ? "counted" : access.shared;
+      value = {
+        kind: "load",
+        type: this.typeOf(expr, home),
+        axes: axesOfAccess(access),
+        access: { ...access, shared },
+      };
     } else if (expr.kind === "apply") {
       const legal = legalise(expr);
       if (legal) return this.value(labelled(legal, expr.label), home);

@@ -1,9 +1,9 @@
 /** Lowers equations: the loops over what is left of their domains, then their checks and stores. */
 
-import { type Assign, type Check, exprsOf, loadsOf, type Simple } from "../equations/equation.ts";
+import { type Assign, type Check, exprsOf, type Simple } from "../equations/equation.ts";
 import { load, unrounded } from "../expr/convert.ts";
 import { and, lt } from "../expr/logic.ts";
-import { type Index, isConstant } from "../expr/node.ts";
+import { type Expr, type Index, isConstant, nodesOf } from "../expr/node.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import type { Statement } from "../tile/program.ts";
 import { inLoop, tilingOf } from "./loops.ts";
@@ -31,6 +31,18 @@ function lowerCheck(lowering: Lowering, { domain, failed, message }: Check, scop
   (home.parent ? home : scope).body.push({ kind: "check", failed: value, message });
 }
 
+/** Loads that wait for nothing go first, so that a short kernel waits for memory once. */
+export function loadEarly(lowering: Lowering, roots: readonly Expr[], scope: Scope): void {
+  const isReady = (each: Expr): boolean =>
+    each.kind === "load" &&
+    each.tensor !== lowering.schedule.team?.slots &&
+    !each.heavy &&
+    each.free.every((free) => scope.lookup(free));
+  if (!scope.pinned)
+    for (const each of nodesOf(roots, (expr) => expr.readsData || expr.kind === "index").filter(isReady))
+      lowering.value(each, scope);
+}
+
 /** All values are computed before any is stored, and inner loops come first, so an inout is read before it changes. */
 export function lowerEquations(
   lowering: Lowering,
@@ -42,13 +54,7 @@ export function lowerEquations(
   const inner = equations.filter((equation) => loops.some((each) => equation.domain.includes(each)));
   const here = equations.filter((equation) => !inner.includes(equation));
   const { rereads, whole, products } = lowering.schedule;
-  if (lowering.machine.padded && whole.size > 0 && !products) {
-    // Loads that wait for nothing go first, so that a short kernel waits for memory once.
-    const ready = loadsOf(here).filter(
-      (each) => !each.heavy && each.free.every((free) => scope.lookup(free)) && !scope.pinned,
-    );
-    for (const each of ready) lowering.value(each, scope);
-  }
+  if (lowering.machine.padded && whole.size > 0 && !products) loadEarly(lowering, here.flatMap(exprsOf), scope);
   if (inner.length > 0) {
     const scans = occurrencesOf(inner.flatMap(exprsOf)).flatMap(({ node }) =>
       node.kind === "scan" && node.index === index ? node : [],

@@ -2,7 +2,9 @@
  * Turns a scatter that adds whole rows into a gather, so that each row of the target is written once, with no atomics.
  *
  *   y[r, d] = 0                          order = argsort(ids);  starts = running count of ids
- *   y[ids[s], d] += x[s, d]         →    y[r, d] = sum(x[order[p], d] for p in range(starts[r], starts[r + 1]))
+ *   y[ids[s], d] += x[s, d]         →    y[r, d] = sum(x[order[p], d] for p in the run of r)
+ *
+ * Where programs can share counters, each row takes the next place of its key in place of a sort.
  */
 
 import {
@@ -51,24 +53,42 @@ function keyOf({ domain, indices, guard, tensor, value, op }: Assign): { axis: n
   return source && whole && plain && rows ? { axis, source } : undefined;
 }
 
-export function gather(start: Assign, write: Assign, { axis, source }: { axis: number; source: Index }): Equation[] {
+export function gather(
+  start: Assign,
+  write: Assign,
+  { axis, source }: { axis: number; source: Index },
+  byCounting = false,
+): Equation[] {
   const { tensor, text } = write;
   const [key, size] = [write.indices[axis], tensor.shape[axis]];
   const counted = and(write.guard, ...withinAxis(key, size));
   const counts = newTensor({ name: "counts", role: "scratch", dtype: "i64", shape: [size] });
-  const starts = newTensor({ name: "starts", role: "scratch", dtype: "i64", shape: [add(size, int(1))] });
+  const starts = newTensor({ name: "starts", role: "scratch", dtype: "i64", shape: [size] });
   const [edge] = domainOf(starts.shape, ["key"]);
   const earlier = indexOver(int(0), edge, [edge], "earlier");
 
   const row = start.domain[axis];
-  const ends = [row, add(row, int(1))].map((at) => load(starts, [at]));
+  const ends = [load(starts, [row]), add(load(starts, [row]), load(counts, [row]))];
   const place = indexOver(max(ends[0], int(0)), min(ends[1], extentOf(source)), start.domain, "place");
   const others = write.indices.flatMap((index, at): [Index, Expr][] =>
     at === axis ? [] : [[index as Index, start.domain[at]]],
   );
-  const order = labelled(sort(source, convert(select(counted, key, int(largestKey(true))), "i32"), place, true), {
+  const next = newTensor({ ...starts, name: "next", counts: true });
+  const placed = newTensor({ name: "order", role: "scratch", dtype: "i64", shape: [extentOf(source)], values: source });
+  const sorted = labelled(sort(source, convert(select(counted, key, int(largestKey(true))), "i32"), place, true), {
     name: "order",
   });
+  const order = byCounting ? load(placed, [place]) : sorted;
+  const running = labelled(reduce("sum", earlier, bool(true), load(counts, [earlier])), { name: "starts" });
+  const placing: Equation[] = [
+    definition(next, [edge], running),
+    {
+      ...definition(placed, [source], source, text),
+      indices: [load(next, [select(counted, key, int(-1))])],
+      guard: counted,
+      scatters: true,
+    },
+  ];
   const total = reduce("sum", place, bool(true), substitution([[source, order], ...others])(write.value));
   return [
     {
@@ -79,11 +99,8 @@ export function gather(start: Assign, write: Assign, { axis, source }: { axis: n
     },
     definition(counts, domainOf([size], ["key"]), int(0)),
     { ...definition(counts, [source], int(1), text), indices: [key], guard: counted, op: "sum", scatters: true },
-    definition(
-      starts,
-      [edge],
-      labelled(reduce("sum", earlier, bool(true), load(counts, [earlier])), { name: "starts" }),
-    ),
+    definition(starts, [edge], running),
+    ...(byCounting ? placing : []),
     { ...start, text, value: convert(isConstant(start.value, 0) ? total : add(start.value, total), tensor.dtype) },
   ];
 }
@@ -103,7 +120,9 @@ export const gatherScatters: Pass = (equations, context) => {
     context.note(
       `The rows that are added to ${write.tensor.name} are sorted by their keys, so each row of it is written once.`,
     );
-    result = result.flatMap((each) => (each === start ? [] : each === write ? gather(start, write, found) : [each]));
+    result = result.flatMap((each) =>
+      each === start ? [] : each === write ? gather(start, write, found, context.cooperative) : [each],
+    );
   }
   return result;
 };

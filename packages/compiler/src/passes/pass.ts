@@ -6,6 +6,8 @@ export interface PassContext {
   readonly target: Target;
   /** Whether results must have the same bits on every run, and for a row whatever its batch. */
   readonly deterministic?: boolean;
+  /** Whether programs may take numbers from counters in memory, and wait for each other. */
+  readonly cooperative?: boolean;
   /** Says in words what was derived, for `explain`. */
   note(text: string): void;
 }

@@ -99,8 +99,8 @@ function rescale(
     const weight = weightOf(top.body, rate, index);
     const sum = labelled(reduce("sum", index, filter, productOf(others, type), weight), node.label);
     const rest = parts.filter((term) => term !== score && term !== shift).map((term) => mul(term.expr, signed(term)));
-    const value =
-      rest.length === 0 ? sum : mul(sum, raw(isOp(power.expr, "exp") ? "exp" : "exp2", type, [rest.reduce(add)]));
+    const factor = (): Expr => raw(isOp(power.expr, "exp") ? "exp" : "exp2", type, [rest.reduce(add)]);
+    const value = rest.length === 0 ? sum : select(hasTerms(node), mul(sum, factor()), constant(type, 0));
     const peak = labelled(reduce("max", index, filter, weight.score), top.label);
     if (weight.score !== top.body && rate.kind === "constant") context.maxima.set(top, div(peak, rate));
     context.note(

@@ -4,6 +4,7 @@ import {
   assignsOf,
   type Check,
   type Equation,
+  exprsOf,
   mapEquation,
   type Sequence,
   type Simple,
@@ -14,6 +15,7 @@ import { and, lt } from "../expr/logic.ts";
 import { type Expr, hasHostRange, type Index, isConstant } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { rewriter } from "../expr/rewrite.ts";
+import { ridersOf, scheduleWithRiders, withColumnSumsLast } from "./column-totals.ts";
 import type { ScheduleContext } from "./context.ts";
 import { steadily } from "./deterministic.ts";
 import { groupEquations, groupOf } from "./group.ts";
@@ -49,6 +51,18 @@ function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): 
   const lone = equations.every((each) => each.kind === "check");
   const group = groupOf(lone ? withoutIdleIndices(equations) : equations);
   const product = context.products === false ? undefined : findProduct(group);
+  // An assertion is a call, and ptxas does not overlap the matrix instructions of a kernel that has one.
+  const checks = group.equations.filter((each) => each.kind === "check");
+  if (
+    product &&
+    context.target.kind === "gpu" &&
+    checks.length > 0 &&
+    !checks.flatMap(exprsOf).some((expr) => expr.heavy)
+  ) {
+    for (const part of [checks, group.equations.filter((each) => each.kind !== "check")])
+      context.schedule(part, context);
+    return undefined;
+  }
   return product ? scheduleProduct(group, product, context) : scheduleRows(group, context);
 }
 
@@ -76,7 +90,7 @@ export function scheduleEquations(equations: readonly Equation[], context: Sched
   const allocate = (written: readonly Equation[]): void => {
     for (const tensor of tensorsWritten(written)) context.host.buffer(tensor);
   };
-  let pending = [...equations];
+  let pending = context.policy.totals ? withColumnSumsLast(equations) : [...equations];
   while (pending.length > 0) {
     const [group, ...rest] = groupEquations(pending.slice(0, LOOKAHEAD), context);
     const later = [...rest.flat(), ...pending.slice(LOOKAHEAD)];
@@ -94,6 +108,13 @@ export function scheduleEquations(equations: readonly Equation[], context: Sched
       continue;
     }
     allocate(group);
+    const riders = ridersOf(groupOf(group as Simple[]), later, context);
+    if (riders) {
+      allocate(riders.equations);
+      scheduleWithRiders(groupOf(group as Simple[]), riders, context);
+      pending = later.filter((equation) => !riders.equations.includes(equation));
+      continue;
+    }
     const cut = steadily(group, context, (steady) => scheduleGroup(group as Simple[], steady));
     if (cut)
       context.note(

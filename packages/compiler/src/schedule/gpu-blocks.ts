@@ -75,7 +75,13 @@ function product(
   const area = times(rowBlock, columnBlock);
   const stageBytes = times(add(rowBlock, times(columnBlock, count)), depthBlock, bytes);
   // A program of four warps leaves room for a second one beside it.
-  const deepest = choose(and(eq(area, int(128 * 128)), bool(count === 1)), 3, 4);
+  const paired = and(eq(area, int(128 * 128)), bool(count === 1));
+  // A program that has its multiprocessor to itself keeps more loads in flight.
+  const lonely = and(
+    tall,
+    atMost(times(batches, tilesOf(rows, rowBlock), tilesOf(columns, columnBlock)), multiprocessors),
+  );
+  const deepest = choose(lonely, 8, choose(paired, 3, 4));
   const stages = clamp(
     over(add(int(sharedMemoryBytes - 2048), times(area, -Math.max(1, bytes / 2))), stageBytes),
     1,
@@ -89,7 +95,8 @@ function product(
     warps: choose(large, 8, choose(decodesFew, 2, 4)),
     stages,
     band: int(8),
-    mostPrograms: choose(large, multiprocessors, 2 ** 30),
+    // In a flattened loop, ptxas waits after each matrix instruction whose operand is in registers.
+    mostPrograms: computed ? undefined : choose(large, multiprocessors, 2 ** 30),
   };
 }
 
@@ -115,7 +122,7 @@ function nested(
   const stages = clamp(
     room,
     1,
-    computed ? choose(atMost(rowBlock, 16), 5, 3) : whole ? choose(atMost(128, depthBlock), 2, 3) : 3,
+    computed ? choose(atMost(rowBlock, 16), 5, 3) : whole ? choose(atMost(128, depthBlock), 2, 3) : 4,
   );
   const band = triangular ? clamp(over(target.l2Bytes / 3, times(depth, stepBytes)), 1, 64) : undefined;
   return {
@@ -140,12 +147,13 @@ function reduced(target: GpuTarget, shape: NestedShape): ProductBlocks {
 }
 
 function steps({ multiprocessors }: GpuTarget, { steps, chains, batches, state, contiguous }: StepsShape): StepsBlocks {
-  // One warp's threads fill the chains and the state, which leaves all of a tile's steps in each thread.
-  const lanes = clamp(over(256, state), 2, min(ceilPow2(chains), int(32)));
+  // Threads fill the chains and the state, which leaves all of a tile's steps in each thread.
+  const coupled = atMost(4, state);
+  const lanes = clamp(over(choose(coupled, 1024, 32), state), 2, min(ceilPow2(chains), int(64)));
   const inThreads = {
-    steps: choose(atMost(state, 2), 32, 16),
+    steps: choose(coupled, 8, 32),
     chains: lanes,
-    warps: clamp(over(times(lanes, state), 256), 1, 16),
+    warps: clamp(max(over(times(lanes, state), 512), over(lanes, 32)), 1, 16),
     stages: int(4),
   };
   if (!contiguous) return inThreads;
@@ -185,6 +193,11 @@ export function gpuBlocks(target: GpuTarget): BlockPolicy {
     product: (shape) => product(target, shape),
     nested: (shape) => (shape.wide || shape.whole ? nested : reduced)(target, shape),
     steps: (shape) => steps(target, shape),
+    team: (tensors, scans) => ({ elements: 8192, warps: int(tensors > 1 || scans ? 8 : 4) }),
+    totals(block) {
+      const warps = clamp(over(block, 512), 1, 16);
+      return { programs: times(multiprocessors, clamp(over(16, warps), 1, 8)), warps, stages: int(3) };
+    },
     rereading: (rowBytes) => ({
       programs: times(multiprocessors, clamp(over(target.l2Bytes / 2, times(rowBytes, multiprocessors)), 1, 16)),
       warps: int(32),

@@ -13,9 +13,9 @@ import type { ScheduleContext } from "./context.ts";
 import { shrunk } from "./policy.ts";
 import { atMost, tilesOf } from "./sizing.ts";
 
-const RUNS_AT_ONCE = 32;
+const RUNS_AT_ONCE = 8;
 /** After this many steps, all the runs that are left are merged in one. */
-const MOST_STEPS = 2;
+const MOST_STEPS = 4;
 
 export interface SortedRuns {
   /** The keys, and where each stood in the row. Their last axis is `place`. */
@@ -59,7 +59,7 @@ export function mergeRuns(runs: SortedRuns, result: Assign, depth: Expr, context
   });
   const unsplit = { ...context, split: false as const };
   const finish = (): void => {
-    const rank = mergedPlace(runs, int(0), count);
+    const rank = mergedPlace(runs, int(0), steps === MOST_STEPS ? count : context.host.defineConstant("RUNS", count));
     context.schedule(
       [{ ...move(positions, result.tensor, [...result.indices.slice(0, -1), rank]), guard: lt(rank, depth) }],
       unsplit,

@@ -90,6 +90,10 @@ export interface BlockPolicy {
   nested(shape: NestedShape, host: Host): ProductBlocks;
   /** Where linear recurrences run as scans over tiles of steps. */
   steps?(shape: StepsShape): StepsBlocks;
+  /** Where programs can share out a row: the run that each holds, if the kernel loads so many tensors along it. */
+  team?(tensors: number, scans: boolean): { elements: number; warps: Expr };
+  /** Where programs keep column totals while they loop over rows of this block. */
+  totals?(block: Expr): Readonly<Record<"programs" | "warps" | "stages", Expr>>;
   /** Where long rows are read twice: how many programs may run if the second pass is to hit the cache. */
   rereading?(rowBytes: Expr): { programs: Expr; warps: Expr; elements: number };
 }

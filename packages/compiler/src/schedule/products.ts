@@ -145,7 +145,10 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
         ...nest.grid.filter((index) => index !== row && index !== column),
         ...[row, column].filter((index) => nest.grid.includes(index)),
       ];
-  const persists = !nested && hasHostRange(depth) && found.around.length === 0 && grid.every(hasHostRange);
+  // A program that goes on to another tile needs shared memory for its results beside that for its operands.
+  const resultBytes = assignsOf(group.equations).reduce((bytes, { tensor }) => bytes + DTYPES[tensor.dtype].bytes, 0);
+  const roomy = context.target.kind !== "gpu" || resultBytes <= 2;
+  const persists = roomy && !nested && hasHostRange(depth) && found.around.length === 0 && grid.every(hasHostRange);
   const { warps, stages, band } = chosen;
   // The matrix unit takes only its left operand from registers, so a decoded one goes there.
   const swaps = context.target.kind === "gpu" && !nested && shape.decoded;

@@ -1,104 +1,31 @@
 /** Schedules a group with no matrix product: maps, transpositions, reductions along rows or columns, scans, scatters. */
 
 import { DTYPES } from "@einkorn/spec";
-import { assignsOf, loadsOf } from "../equations/equation.ts";
+import { loadsOf } from "../equations/equation.ts";
 import { product } from "../expr/arithmetic.ts";
 import { and } from "../expr/logic.ts";
-import { bool, type Expr, hasHostRange, type Index, int, nodesOf } from "../expr/node.ts";
+import { bool, type Expr, hasHostRange, type Index, int } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
-import { type Heavy, literalExtent, occurrencesOf, ridesAlong } from "../expr/structure.ts";
+import { literalExtent, occurrencesOf } from "../expr/structure.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
 import { sharedFunction } from "./operands.ts";
 import { shrunk } from "./policy.ts";
-import { gridAmong, isOwner } from "./ragged.ts";
-import { type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
+import { isOwner } from "./ragged.ts";
+import { type Cut, findRepeated, isLight, type Nest } from "./redundancy.ts";
+import { keptOnChip, nestOf, within } from "./row-nest.ts";
 import { atMost, clamp, over, tilesOf, times } from "./sizing.ts";
 import { firstWave, splitWave } from "./split-reduction.ts";
 import { loneScan, splitScan } from "./split-scan.ts";
 import { crowdedScatter, splitScatter } from "./split-scatter.ts";
+import { exchangesOf, scheduleTeams } from "./teams.ts";
 import { chooseTileAxes, type TileAxes } from "./tile-axes.ts";
 import { chooseBlocks, coveringBlock, isShort, leastBeside } from "./tile-blocks.ts";
 
 /** On a CPU, a reduction of so few terms is written out, and has no axis in the tile. */
 const UNROLLED = 4;
-
-const within = (inner: readonly Index[], outer: readonly Index[]): boolean =>
-  inner.every((index) => outer.includes(index));
-
-/**
- * Orders the domain so that each outer reduction is computed once: its indices are outside those that it lacks.
- * A reduction that no such order suits is the one to store.
- */
-function nestOf(group: Group, context: ScheduleContext): Nest | Cut {
-  const { domain } = group;
-  const roots = rootsOf(group);
-  const chain: (readonly Index[])[] = group.equations.map((equation) => equation.domain);
-  const outer = occurrencesOf(roots)
-    .filter(({ node, around }) => around.length === 0 && !isLight(node, context) && !ridesAlong(node, roots))
-    .map(({ node }) => node);
-  const levelOf = (node: Heavy): Index[] => node.free.filter((index) => node.kind !== "scan" || index !== node.index);
-  for (const node of outer.toSorted((a, b) => b.free.length - a.free.length)) {
-    const level = levelOf(node);
-    const scans = outer.filter((other) => other.kind === "scan");
-    const crosses = scans.some((other) => other.index !== scans[0].index || other.reverse !== scans[0].reverse);
-    const clashes =
-      node.kind === "scan" && (!within(domain, node.free) || (crosses && scans.every((other) => other.id >= node.id)));
-    const suits = !clashes && chain.every((other) => within(level, other) || within(other, level));
-    // With no index of its own, a reduction would leave one program to do all that follows it.
-    const alone = node.free.length === 0 && domain.length > 0;
-    const cut = suits && !alone ? undefined : cutAround(node, roots, domain);
-    if (cut) return cut;
-    if (suits) chain.push(level);
-  }
-  let shared = domain.filter((index) => chain.every((level) => level.includes(index)));
-  if (context.target.kind === "cpu") {
-    // Threads add to a tensor without atomics when each has elements of its own.
-    for (const { op, indices } of assignsOf(group.equations))
-      if (op !== "set") shared = shared.filter((index) => indices.includes(index));
-  }
-  const grid = gridAmong(shared);
-  const depth = (index: Index): number => chain.filter((level) => !level.includes(index)).length;
-  return {
-    grid,
-    loops: domain.filter((index) => !grid.includes(index)).sort((a, b) => depth(a) - depth(b)),
-    whole: new Set(),
-  };
-}
-
-/** The tiled indices that gain from one tile covering them: those run over more than once, and short inner ones. */
-function keptOnChip(
-  group: Group,
-  nest: Nest,
-  axes: TileAxes,
-  context: ScheduleContext,
-): { kept: Index[]; reread: Index[] } {
-  const occurrences = occurrencesOf(rootsOf(group)).filter(
-    ({ node }) => node.kind === "scan" || (node.kind === "reduce" && node.op !== "any"),
-  );
-  const over = (index: Index) => occurrences.filter(({ node }) => node.index === index);
-  const awaits = (node: Heavy): boolean =>
-    nodesOf(node.args, (expr) => expr.heavy).some((inner) => inner.kind === "reduce" && inner.index === node.index);
-  const reread = [...new Set(occurrences.map(({ node }) => node.index))].filter((index) =>
-    over(index).some(
-      ({ node }) => node.kind === "reduce" && !isLight(node, context) && (nest.loops.includes(index) || awaits(node)),
-    ),
-  );
-  const single = axes.lanes.filter((index) =>
-    over(index).some(
-      ({ node, around }) =>
-        node.kind === "scan" || (around.length > 0 && (group.domain.includes(index) || isShort(index, context))),
-    ),
-  );
-  const coverable = (index: Index): boolean =>
-    [...axes.lanes, ...axes.fillers].includes(index) && hasHostRange(index) && !nest.grid.includes(index);
-  // A row that stays on the chip only in part is read again all the same.
-  return reread.every(coverable)
-    ? { kept: [...new Set([...reread, ...single.filter(coverable)])], reread }
-    : { kept: [], reread: [] };
-}
 
 export function tileAxesOf(group: Group, context: ScheduleContext, never: readonly Index[] = []): TileAxes {
   const forced = occurrencesOf(rootsOf(group)).flatMap(({ node }) => (node.kind === "scan" ? node.index : []));
@@ -168,7 +95,7 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
   if (cut) return cut;
 
   const axes = tileAxesOf(group, context);
-  const { kept: passes, reread } = keptOnChip(group, nest, axes, context);
+  const { kept: passes, reread, wanted } = keptOnChip(group, nest, axes, context);
   const streamed = (): void => launchRows(group, nest, axes, [], reread, context);
   const wave = firstWave(group, context);
   const across = nest.grid.filter((each) => axes.lanes.includes(each));
@@ -226,7 +153,12 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
     };
     host.branch(context.split ? bool(true) : atMost(2, count), split, streamed);
   };
-  if (passes.length === 0 || context.split) longRows();
+  const isLane = (index: Index): number => Number(axes.lanes.includes(index));
+  const ordered = wanted.toSorted((a, b) => isLane(a) - isLane(b));
+  const exchanges = across.length === 0 ? exchangesOf(group, nest, ordered, context) : undefined;
+  const long = (): void =>
+    exchanges ? scheduleTeams(group, nest, { passes: ordered, exchanges }, longRows, context) : longRows();
+  if (passes.length === 0 || context.split) long();
   else {
     const coverOf = (index: Index): Expr =>
       axes.lanes.includes(index) ? coveringBlock(index, context) : policy.cover(likelyExtent(index), true);
@@ -244,7 +176,7 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
     context.note(
       `Up to ${policy.most.row / columns} elements along ${passes.map(describe).join(" and ")} stay on the chip, and are read once.`,
     );
-    host.branch(short, () => launchRows(group, nest, axes, passes, passes, context), longRows);
+    host.branch(short, () => launchRows(group, nest, axes, passes, passes, context), long);
   }
   return undefined;
 }

@@ -40,6 +40,26 @@ export interface ListedBlock {
   isServed?(row: Expr): Expr;
 }
 
+/** Programs that each hold one run of a row. Each reduces its own run, and gets the others' results from `slots`. */
+export interface Team {
+  readonly member: Index;
+  /** The row's indices, and how many runs there are along each. */
+  readonly indices: readonly Index[];
+  readonly counts: readonly Expr[];
+  /** Whether the first member has the last run. */
+  readonly descending: boolean;
+  readonly slots: Tensor;
+  /** In the order in which they become known. */
+  readonly published: readonly { readonly value: Expr; readonly at: Expr }[];
+}
+
+/** Each program adds up `term` over its rows, into its own row of `tensor`. */
+export interface ColumnTotal {
+  readonly tensor: Tensor;
+  readonly column: Index;
+  readonly term: Expr;
+}
+
 export interface Tiling {
   /** The tiled indices, slowest in memory first. Any other index takes one value at a time. */
   readonly blocks: ReadonlyMap<Index, Expr>;
@@ -54,6 +74,8 @@ export interface Schedule extends Tiling {
   readonly loops: readonly Index[];
   readonly ragged?: Ragged;
   readonly sparse?: SparseBlocks;
+  readonly team?: Team;
+  readonly totals?: readonly ColumnTotal[];
   /** Walks the last grid index for this many values of the others together, so that they share the cache. */
   readonly band?: Expr;
   /** Walks the last grid index downward, where its later tiles take longer. */

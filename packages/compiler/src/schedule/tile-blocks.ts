@@ -1,12 +1,13 @@
 /** Shares out a tile's elements among its axes, for kernels with no matrix product. */
 
-import { ceilPow2, max, min, product } from "../expr/arithmetic.ts";
-import { type Expr, type Index, int, nodesOf } from "../expr/node.ts";
+import { ceilPow2, max, min, mod, product } from "../expr/arithmetic.ts";
+import { and, eq, or } from "../expr/logic.ts";
+import { bool, type Expr, type Index, int, nodesOf } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints, typicalExtent } from "./extents.ts";
 import type { TileKind } from "./policy.ts";
-import { clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
+import { atMost, choose, clamp, floorPow2, over, tilesOf, times } from "./sizing.ts";
 import type { TileAxes } from "./tile-axes.ts";
 
 /** Whether an index's extent is a number, or is compiled in as one. */
@@ -25,6 +26,33 @@ export function defineBlock(index: Index, block: Expr, context: ScheduleContext)
 /** The fewest contiguous elements that a tile has beside rows that run across them. */
 export const leastBeside = ({ policy, target }: ScheduleContext): number =>
   target.kind === "gpu" ? policy.shortestRun : 1;
+
+const LARGE = 2 ** 23;
+
+/** A half or a quarter of the block, if that divides an extent of which the block itself would waste much. */
+function dividing(extent: Expr, block: Expr, least: number): Expr {
+  const divides = (part: Expr): Expr => and(atMost(least, part), eq(mod(extent, max(part, int(1))), int(0)));
+  const best = [4, 2, 1].reduce(
+    (sofar, parts) => choose(divides(over(block, parts)), over(block, parts), sofar),
+    block,
+  );
+  return choose(atMost(times(block, 8), extent), block, best);
+}
+
+/** How many times fewer threads a tile gets, where threads that share a row would have to meet. */
+function thinning(
+  kind: TileKind,
+  lanes: readonly Index[],
+  whole: ReadonlySet<Index>,
+  blocks: ReadonlyMap<Index, Expr>,
+): Expr {
+  const aligned = and(...lanes.map((index) => eq(mod(likelyExtent(index), int(8)), int(0))));
+  if (kind === "transpose") return choose(aligned, 2, 1);
+  if (kind !== "whole") return int(1);
+  const rows = lanes.filter((index) => whole.has(index));
+  if (rows.length === 0) return int(4);
+  return choose(or(aligned, atMost(1024, product(rows.map((index) => blocks.get(index) as Expr)))), 1, 4);
+}
 
 export function chooseBlocks(
   { lanes, fillers, sharing, pairwise, windows, nests }: TileAxes,
@@ -56,8 +84,13 @@ export function chooseBlocks(
   const legal = (value: Expr): Expr => (target.kind === "gpu" ? floorPow2(value) : value);
   const meet = (a: Index, b: Index): boolean => nests.some((nest) => nest.includes(a) && nest.includes(b));
 
-  for (const index of new Set([...whole, ...lanes, ...fillers])) {
-    let block = lanes.includes(index) ? coveringBlock(index, context) : policy.cover(likelyExtent(index), true);
+  // For a large call, blocks that fit well are worth a compilation of their own.
+  const isLarge =
+    target.kind === "gpu" && !context.deterministic ? atMost(LARGE, nests.map(likelyPoints).reduce(max)) : bool(false);
+  const tiled = [...new Set([...whole, ...lanes, ...fillers])];
+  for (const index of tiled) {
+    const snug = policy.cover(likelyExtent(index), true);
+    let block = lanes.includes(index) ? choose(isLarge, snug, coveringBlock(index, context)) : snug;
     if (!whole.has(index)) {
       const others = nests
         .filter((nest) => nest.includes(index))
@@ -102,6 +135,12 @@ export function chooseBlocks(
           : 1;
         block = min(block, max(target.kind === "gpu" ? spread : times(tilesOf(spread, least), least), int(least)));
       }
+      if (grid.includes(index) && index !== tiled.at(-1) && kind !== "transpose")
+        block = choose(
+          isLarge,
+          dividing(likelyExtent(index), block, lanes.includes(index) ? policy.shortestRun : 1),
+          block,
+        );
       block =
         policy.tile?.(block, kind, lanes.includes(index) ? "lanes" : "rows", coveringBlock(index, context)) ?? block;
     }
@@ -114,6 +153,12 @@ export function chooseBlocks(
       ...lanes.toReversed(),
     ]),
   ];
-  const warps = policy.warps(over(nests.map(sizeOf).reduce(max, int(1)), shared.length > 0 ? 8 : 1), kind);
+  const warps = policy.warps(
+    over(
+      nests.map(sizeOf).reduce(max, int(1)),
+      shared.length > 0 ? 8 : target.kind === "gpu" ? thinning(kind, lanes, whole, chosen) : 1,
+    ),
+    kind,
+  );
   return { blocks: new Map(order.map((index) => [index, chosen.get(index) as Expr])), warps };
 }

@@ -43,6 +43,11 @@ export interface Access {
   readonly mask?: Value;
   /** A hint to the cache: whether the program reads these elements again soon, or now for the last time. */
   readonly reuse?: "soon" | "never";
+  /**
+   * For integers that running programs share. A `counted` load adds 1 to its element, and gives what was there before.
+   * An `awaited` load waits until its element is not -1, which an `awaited` store of another program sees to.
+   */
+  readonly shared?: "counted" | "awaited";
 }
 
 /**
@@ -104,7 +109,7 @@ export type Value = { readonly type: NumberType; readonly axes: readonly Axis[] 
   | { readonly kind: "fromBits"; readonly dtype: DType; readonly operand: Value }
   /** In a plan only: the length or the stride, in elements, of an argument's axis. A missing input has 0 for both. */
   | { readonly kind: "extent" | "stride"; readonly buffer: Buffer; readonly axis: number }
-  /** In a plan only: how many threads a CPU call may use. */
+  /** In a plan only: how many threads a CPU call may use, or how many programs a GPU is sure to run at once. */
   | { readonly kind: "workers" }
 );
 

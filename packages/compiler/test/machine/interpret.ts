@@ -6,7 +6,8 @@
 import { type Arguments, allocateTensor, bindCall, convertScalar, DTYPES, RunError, type Tensor } from "@einkorn/spec";
 import { fromScalar, readValues, writeValues } from "../../../spec/src/evaluator/values.ts";
 import type { Buffer, Kernel, Plan, Step, Target, Value } from "../../src/index.ts";
-import { Memory } from "./memory.ts";
+import { allStatements } from "../../src/tile/program.ts";
+import { Memory, Waiting } from "./memory.ts";
 import { Statements, type Tally } from "./statements.ts";
 import { type Datum, type State, Values } from "./values.ts";
 
@@ -28,7 +29,13 @@ class Machine {
     private readonly dry: boolean,
   ) {
     const runner = { launch: 0, program: 0, phase: 0 };
-    this.state = { symbols: new Map(), memories: new Map(), runner, padded: target.kind === "gpu", workers: 3 };
+    this.state = {
+      symbols: new Map(),
+      memories: new Map(),
+      runner,
+      padded: target.kind === "gpu",
+      workers: target.kind === "gpu" ? 64 : 3,
+    };
   }
 
   private host(value: Value): Datum {
@@ -58,10 +65,21 @@ class Machine {
     const { runner } = this.state;
     runner.launch++;
     // Programs may run in any order. Backwards is the one that hides the least.
-    for (runner.program = programs - 1; runner.program >= 0; runner.program--) {
+    const counter = allStatements(kernel.body).flatMap((each) =>
+      each.kind === "store" && each.access.shared ? each.access.buffer : [],
+    )[0];
+    const queue = Array.from({ length: programs }, (_, at) => (counter ? at : programs - 1 - at));
+    for (runner.program of queue) {
       values.cells(kernel.program).data[0] = runner.program;
+      // A program that is run again takes the same number.
+      if (counter) (this.state.memories.get(counter) as Memory).values[0] = runner.program - 1;
       runner.phase++;
-      run();
+      try {
+        run();
+      } catch (error) {
+        if (!(error instanceof Waiting)) throw error;
+        if (queue.push(runner.program) > 8 * programs) throw new Error("Programs wait for each other for ever.");
+      }
     }
   }
 

@@ -11,6 +11,9 @@ export interface Runner {
   phase: number;
 }
 
+/** Ends a program that has to wait for another. It is run again later. */
+export class Waiting extends Error {}
+
 const SEVERAL = -1;
 
 /** What a value that nothing has defined holds. */
@@ -56,6 +59,13 @@ export class Memory {
       throw new Error(`A load of ${this.name} races a store.`);
     this.readers.set(at, (this.readers.get(at) ?? runner.program) === runner.program ? runner.program : SEVERAL);
     return this.values[at];
+  }
+
+  loadShared(at: number, how: "counted" | "awaited"): Datum {
+    const seen = this.values[at];
+    if (how === "counted") this.values[at] = Number(seen) + 1;
+    else if (Number(seen) === -1) throw new Waiting();
+    return seen;
   }
 
   /** With `exclusive`, no other program may store to the element. */

@@ -31,6 +31,8 @@ export function smallBlocks(variant: number, padded: boolean): (usual: BlockPoli
     splitProducts: (_, depth) => choose(atMost(pick(2, 2 ** 30, 5), depth), parts, 1),
     product: blocks,
     nested: blocks,
+    team: usual.team && (() => ({ elements: 4, warps: int(1) })),
+    totals: usual.totals && (() => ({ programs: int(2), warps: int(1), stages: int(1) })),
     rereading: usual.rereading && (() => ({ programs: int(2), warps: int(1), elements: 32 })),
   });
 }

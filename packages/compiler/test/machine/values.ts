@@ -193,7 +193,9 @@ export class Values {
           const at = address();
           if (at < 0) return value.type === "bool" ? false : 0;
           if (!memory) throw new Error(`The missing input ${value.access.buffer.name} is read.`);
-          return memory.load(at, state.runner, state.padded);
+          return value.access.shared
+            ? memory.loadShared(at, value.access.shared)
+            : memory.load(at, state.runner, state.padded);
         };
       }
       case "apply":

@@ -46,10 +46,18 @@ class Call:
 
     stars: dict[str, Shape]
     slots: int
+    device: torch.device
     outputs: list[tuple[Shape, Shape, torch.dtype]] = field(default_factory=list)
     scratch_offsets: list[int] = field(default_factory=list)
     scratch_bytes: int = 0
     launches: list[Launch] = field(default_factory=list)
+
+    @property
+    def workers(self) -> int:
+        """How many programs are sure to run at once. Tensors with no device stand for a GPU of any size."""
+        if self.device.type == "cuda":
+            return int(torch.cuda.get_device_properties(self.device).multi_processor_count)
+        return 1 if self.device.type == "cpu" else INT32_LIMIT
 
     def _buffer(self, dtype: str, shape: Shape) -> Buffer:
         self.slots += 1
@@ -183,7 +191,8 @@ class Operator:
         """Checks the arguments and runs the plan, given converted params. It reads no data, and needs no device."""
         given = checks.given_tensors(self.tensors, tensors)
         types = self._types(given)
-        call = Call(checks.bind_stars(given), len(tensors) + len(params))
+        device = next((tensor.device for _, tensor in given), torch.device("cpu"))
+        call = Call(checks.bind_stars(given), len(tensors) + len(params), device)
         arguments: list[Any] = []
         for slot, (rule, tensor) in enumerate(zip(self.tensors, tensors, strict=True)):
             dtype, nothing = types.get(rule.type, rule.type), (0,) * len(rule.sizes)

@@ -210,7 +210,10 @@ def dot(left: tl.tensor, right: tl.tensor, total: tl.tensor) -> tl.tensor:
         # The matrix unit adds 8-bit products with few digits, so its sums go to `f32` after at most 128.
         total = tl.dot(left, right, total, max_num_imprecise_acc=DEPTH if DEPTH < 128 else 128)
     elif left.dtype == tl.int8 and DEPTH >= 32:
-        total += tl.dot(left, right).to(total.dtype)
+        if total.dtype == tl.int32:
+            total = tl.dot(left, right, total, out_dtype=tl.int32)
+        else:
+            total += tl.dot(left, right).to(total.dtype)
     else:
         total += tl.sum(left.to(total.dtype)[:, :, None] * right.to(total.dtype)[None, :, :], 1)
     return total
