@@ -23,6 +23,7 @@ import { add, max, min, product, sub } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
 import { type Expr, type Index, int, isConstant, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
 import { rewriter } from "../expr/rewrite.ts";
+import { occurrencesOf } from "../expr/structure.ts";
 import type { Host } from "../plan/host.ts";
 import { groupEquations } from "../schedule/group.ts";
 import { endangered } from "../schedule/protect-incoming.ts";
@@ -53,7 +54,7 @@ function mapAccesses(equation: Equation, change: (access: Access) => Access | un
 /** Whether the equation walks the list with its outermost index, and no reduction has a part in that. */
 function walks(equation: Equation, { tensor, args: [first] }: Access): boolean {
   if (equation.kind === "sequence" || first !== equation.domain[0] || first.kind !== "index") return false;
-  const heavy = nodesOf(exprsOf(equation), (expr) => expr.heavy).filter((expr) => "index" in expr);
+  const heavy = occurrencesOf(exprsOf(equation)).flatMap(({ node, around }) => (around.length === 0 ? node : []));
   const isInside = nodesOf(heavy).some((expr) => expr.kind === "load" && expr.tensor === tensor);
   return (
     isConstant(first.lo, 0n) &&
