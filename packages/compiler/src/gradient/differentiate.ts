@@ -15,7 +15,7 @@ import { nameParts } from "./name-parts.ts";
 import { keyOf } from "./print.ts";
 import { GradientRefusal, namesIn, type Program, reduces } from "./program.ts";
 import { holdsFloats, Reversal } from "./reverse.ts";
-import { saver } from "./saved.ts";
+import { keep, saver } from "./saved.ts";
 import { contains, isFloat, truth, whole } from "./terms.ts";
 
 /** Where an input of the backward operator comes from. `name` is a tensor of the forward operator. */
@@ -127,16 +127,10 @@ export function differentiate(spec: Spec, operator: Operator): Drafts | undefine
   const needed = reachedFrom(program, namesOf(results), (name) => isOuter(name) || howSaved(name) !== undefined);
   const saves = needed.flatMap((name) => {
     const [saved, definition] = [isOuter(name) ? undefined : howSaved(name), program.definitions.get(name)];
-    if (!saved || !definition) return [];
-    const star = outer.find(
-      (tensor) => tensor.star !== undefined && saved.shape[0]?.kind === "size" && tensor.star === saved.shape[0].name,
-    )?.star;
-    const dtype = program.tensors.get(name)?.dtype ?? definition.value.type;
-    const input: TensorDeclaration = { name, role: "input", dtype, shape: saved.shape, shapeText: [], star };
-    const output: TensorDeclaration = { ...input, name: program.fresh(`saved_${name}`), role: "output" };
-    program.set(output.name, definition.indices, saved.value);
-    return { input, output };
+    return saved && definition ? { name, ...keep(program, definition, saved) } : [];
   });
+  const backward = program.copy();
+  for (const { reading } of saves) if (reading) backward.definitions.set(reading.name, reading);
 
   const passed: [TensorDeclaration, BackwardInput][] = [
     ...outer
@@ -188,7 +182,7 @@ export function differentiate(spec: Spec, operator: Operator): Drafts | undefine
     backward: {
       name: `${name}__backward`,
       summary: `The gradient of ${name}.`,
-      program,
+      program: backward,
       tensors: [...passed.map(([tensor]) => tensor), ...results],
       params: [...params, ...wants],
     },
@@ -205,7 +199,7 @@ export function differentiate(spec: Spec, operator: Operator): Drafts | undefine
       ...[...reversal.stabilisers]
         .filter((each) => needed.includes(each))
         .map((each) => `No result changes with ${each}, so no gradient flows through it.`),
-      ...(saves.length > 0 ? [`The forward pass saves ${saves.map(({ input }) => input.name).join(", ")}.`] : []),
+      ...(saves.length > 0 ? [`The forward pass saves ${namesOf(saves).join(", ")}.`] : []),
     ],
   };
 }

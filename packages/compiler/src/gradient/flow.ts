@@ -4,7 +4,7 @@
  */
 
 import { type Clause, clauseTerms, type Term } from "@einkorn/spec";
-import { extreme, minus, plus, quotient, tidy, times } from "./integers.ts";
+import { affineIn, extreme, integerOf, minus, plus, quotient, tidy, times } from "./integers.ts";
 import { clauseKey, distinctBy, keyOf, same } from "./print.ts";
 import { mapFactors, type Product } from "./products.ts";
 import type { Program } from "./program.ts";
@@ -14,6 +14,7 @@ import {
   freeInAll,
   index,
   indicesOf,
+  isFloat,
   isLoop,
   type Loop,
   loop,
@@ -99,9 +100,24 @@ function freedFrom(program: Program, own: Loop, other: Loop): Clause[] | undefin
   const moved = (end: Term): boolean => mentions(end, [other.index]);
   return [
     loop(own.index, moved(own.stop) ? stop : own.stop, moved(own.start) ? start : own.start),
-    ...(moved(own.start) ? filters(apply("le", own.start, index(own.index))) : []),
-    ...(moved(own.stop) ? filters(apply("lt", index(own.index), own.stop)) : []),
+    ...(moved(own.start) ? filters(apply("le", program.expanded(own.start), index(own.index))) : []),
+    ...(moved(own.stop) ? filters(apply("lt", index(own.index), program.expanded(own.stop))) : []),
   ];
+}
+
+/** Conditions that hold if the clauses have any point. One loop with one bound on it is tried at its end alone. */
+function someOf(clauses: readonly Clause[]): Term[] {
+  const [first, second, ...more] = clauses;
+  const general = [reduce("any", clauses, truth(true), truth(false))];
+  if (!isLoop(first) || more.length > 0) return general;
+  const runs = apply("lt", first.start, first.stop);
+  if (!second) return [runs];
+  const test = isLoop(second) ? undefined : second.condition;
+  if (test?.kind !== "apply" || (test.op !== "lt" && test.op !== "le") || isFloat(test.operands[0])) return general;
+  const line = affineIn(minus(test.operands[1], test.operands[0]), first.index);
+  const slope = line && integerOf(line.slope);
+  if (slope === undefined) return general;
+  return [runs, substitute(test, pairing([first.index], [slope > 0n ? plus(first.stop, -1) : first.start]))];
 }
 
 export interface Projection extends Use {
@@ -141,8 +157,9 @@ export function project(program: Program, use: Use): Projection {
     (clause) =>
       !isLoop(clause) || freeInAll(clauseTerms([clause])).size > 0 || freeInAll(clauseTerms(summed)).has(clause.index),
   );
-  const used = uneven ? filters(reduce("any", bearing, truth(true), truth(false))) : [];
-  return { clauses: distinctBy([...outer, ...used], clauseKey), at: use.at, summed, uneven };
+  const used = (uneven ? someOf(bearing) : []).flatMap(filters);
+  const needed = used.filter((clause) => isLoop(clause) || !program.proves(outer, clause.condition));
+  return { clauses: distinctBy([...outer, ...needed], clauseKey), at: use.at, summed, uneven };
 }
 
 /** The loops of a use whose subscripts are distinct indices, each over the whole of a range that sizes give. */

@@ -71,6 +71,10 @@ export class Program {
     ]);
   }
 
+  copy(): Program {
+    return new Program(this.operator());
+  }
+
   isTaken(name: string): boolean {
     return this.taken.has(name);
   }

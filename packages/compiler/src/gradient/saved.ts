@@ -5,19 +5,22 @@
  *   top[m] = max(s[m, n] for n)   is saved;   s[m, n] = sum(q[m, d] * k[n, d] for d)   is larger than q and k, and is not
  */
 
-import type { Clause, Definition, Term } from "@einkorn/spec";
-import { boxOf, project, type Use, useKey } from "./flow.ts";
-import { distinctBy, keyOf } from "./print.ts";
-import { namesIn, type Program, reduces } from "./program.ts";
+import type { Clause, Definition, TensorDeclaration, Term } from "@einkorn/spec";
+import { boxOf, project, renameClauses, type Use, useKey } from "./flow.ts";
+import { clauseKey, distinctBy, keyOf, same } from "./print.ts";
+import { namesIn, type Program, reduces, UNPLACED } from "./program.ts";
 import { forEachUse, forEachUseInClauses } from "./recurrence-steps.ts";
 import {
   allOf,
   anyOf,
   conditionsOf,
   contains,
+  freeInAll,
   index,
   indicesOf,
   isLoop,
+  type Loop,
+  mentions,
   pairing,
   read,
   select,
@@ -62,6 +65,8 @@ export interface Saved {
   readonly shape: readonly Term[];
   /** The value to save at the definition's indices, which is 0 where the operator does not compute it. */
   readonly value: Term;
+  /** For runs that lie end to end, the clauses to write it under, and the subscripts, which leave out the run. */
+  readonly packed?: Use;
 }
 
 /** How many axes some argument or result has beyond these. -1 if none has all of them. */
@@ -88,8 +93,43 @@ function isStatistic(program: Program, { value, indices }: Definition, depth = 8
   return contains(value, reduces) || namesIn([value]).some(isLevel);
 }
 
+/**
+ * An output that is written run by run, as `y[m] = (… for b … for m in range(starts[b], starts[b + 1]))` is, has one
+ * run for each `m`. A statistic of the same `b` and `m` needs no axis for `b` either.
+ */
+function packedAs(program: Program, { name, indices, value }: Definition, use: Use): Saved | undefined {
+  const loops = use.clauses.filter(isLoop);
+  const bare = use.at.flatMap((subscript) => (subscript.kind === "index" ? subscript.name : []));
+  if (new Set(bare).size !== indices.length || loops.length !== indices.length) return undefined;
+  const written = program.writes.filter(
+    ({ mode, target }) => mode === "assign" && program.tensors.get(target)?.role === "output",
+  );
+  for (const { target, clauses, indices: subscripts } of written) {
+    const own = new Set(clauses.map(clauseKey));
+    const axes = loops.map((each) => subscripts.findIndex((subscript) => same(subscript, index(each.index))));
+    const kept = loops.filter((_, at) => axes[at] >= 0);
+    const owners = loops.filter((each) => !kept.includes(each)).map((each) => each.index);
+    const isOwner = (owner: string): boolean =>
+      kept.some(({ start }) => mentions(start, [owner])) && !subscripts.some((each) => mentions(each, [owner]));
+    const isShared = loops.every((each) => own.has(clauseKey(each))) && clauses.every(isLoop);
+    const isPlain = (each: Loop): boolean => loops.includes(each) || freeInAll([each.start, each.stop]).size === 0;
+    const others = clauses.filter(isLoop).filter((each) => !bare.includes(each.index));
+    if (!isShared || owners.length === 0 || !owners.every(isOwner) || !others.every(isPlain)) continue;
+    const { shape } = program.tensors.get(target) as TensorDeclaration;
+    const named = pairing(bare, indices.map(index));
+    return {
+      shape: axes.flatMap((axis) => shape[axis] ?? []),
+      value: read(name, value.type, indices.map(index)),
+      packed: { clauses: renameClauses(use.clauses, named), at: kept.map((each) => named.get(each.index) as Term) },
+    };
+  }
+  return undefined;
+}
+
 function describeSaved(program: Program, definition: Definition, uses: readonly Use[]): Saved | undefined {
   const { name, indices, value } = definition;
+  const packed = uses.length === 1 && isStatistic(program, definition) && packedAs(program, definition, uses[0]);
+  if (packed) return packed;
   const boxes = uses.map((use) => boxOf(program, use));
   const shape = boxes.at(0)?.map(({ stop }) => stop);
   const agrees = boxes.every((box) => box?.map(({ stop }) => keyOf(stop)).join() === shape?.map(keyOf).join());
@@ -121,4 +161,30 @@ export function saver(
     const element = read(name, definition.value.type, definition.indices.map(index));
     return forward.has(name) && isStatistic(program, definition) ? { shape: tensor.shape, value: element } : undefined;
   };
+}
+
+export interface Kept {
+  /** The tensor as the forward operator gives it, and as the backward one takes it. */
+  readonly output: TensorDeclaration;
+  readonly input: TensorDeclaration;
+  /** What takes the place of the definition in the backward operator, unless the input does. */
+  readonly reading?: Definition;
+}
+
+/** Adds the statement that saves a definition. */
+export function keep(program: Program, definition: Definition, { shape, value, packed }: Saved): Kept {
+  const { name, indices } = definition;
+  const [first] = shape;
+  const isStarred = first?.kind === "size" && [...program.tensors.values()].some(({ star }) => star === first.name);
+  const dtype = program.tensors.get(name)?.dtype ?? definition.value.type;
+  const declared = { dtype, shape, shapeText: [], star: isStarred ? first.name : undefined };
+  const output: TensorDeclaration = { ...declared, name: program.fresh(`saved_${name}`), role: "output" };
+  if (!packed) {
+    program.set(output.name, indices, value);
+    return { output, input: { ...declared, name, role: "input" } };
+  }
+  const { clauses, at } = packed;
+  program.writes.push({ target: output.name, mode: "assign", clauses, indices: at, value, ...UNPLACED });
+  const reading = { ...definition, value: read(output.name, value.type, at) };
+  return { output, input: { ...output, role: "input" }, reading };
 }
