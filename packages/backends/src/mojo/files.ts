@@ -7,6 +7,7 @@ import { printHost } from "../c/files.ts";
 import { type Platform, plainPlatform, platformOf } from "../c/instruction-sets.ts";
 import { type KernelLanguage, launchOnThreads } from "../c/print-launch.ts";
 import { LIBRARY } from "../c/tree.ts";
+import type { Machine } from "../cpu/index.ts";
 import type { Files, PrintOptions, Unit } from "../provider.ts";
 import { readAsset, renderTemplate } from "../python/package-files.ts";
 import { commentLines, kernelPrinter } from "./print-kernel.ts";
@@ -24,13 +25,32 @@ export function operatorPath(spec: Spec): string {
 
 const X86_LEVELS: Record<string, string> = { avx512: "x86-64-v4", avx2: "x86-64-v3" };
 
+/** What Mojo's library has of the routines that a provider may leave out. */
+function machineFor(target: Target): Machine {
+  const { machine, instructions } = platformOf(target);
+  const words = instructions.name in X86_LEVELS ? ({ i8: "i16", bf16: machine.words?.bf16 } as const) : undefined;
+  return { ...machine, words, gathersRows: false };
+}
+
 /** The words after `mojo` that compile a file of a printed folder, from that folder. */
 export function buildWords(target: Target): string[] {
   const { name } = platformOf(target).instructions;
   const foreign = name === "neon" && process.arch !== "arm64";
   const cpu = X86_LEVELS[name] ?? (name === "neon" || process.arch === "arm64" ? "generic" : "x86-64");
   const triple = foreign ? ["--target-triple", "aarch64-unknown-linux-gnu"] : [];
-  return ["build", "--emit", "object", "--disable-warnings", "-I", SOURCES, ...triple, "--target-cpu", cpu];
+  const features = machineFor(target).words?.bf16 ? ["--target-features", "+avx512bf16"] : [];
+  return [
+    "build",
+    "--emit",
+    "object",
+    "--disable-warnings",
+    "-I",
+    SOURCES,
+    ...triple,
+    "--target-cpu",
+    cpu,
+    ...features,
+  ];
 }
 
 /** The host's C has no vectors, but still checks that the processor has those of the kernels. */
@@ -39,7 +59,7 @@ export function hostPlatform(target: Target): Platform {
 }
 
 export function printFiles(units: readonly Unit[], options: PrintOptions): Files {
-  const machine = { ...platformOf(options.target).machine, words: undefined, gathersRows: false };
+  const machine = machineFor(options.target);
   const kernels = new Map(units.map(({ spec }) => [spec.name, [] as string[]]));
   const language: KernelLanguage = {
     launch(kernel, site) {

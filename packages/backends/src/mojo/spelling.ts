@@ -144,9 +144,8 @@ export class Spelling {
       case "loadStrided":
       case "gather":
       case "gatherListed":
-        return library(snake(op), [element(type)]);
       case "gatherNear":
-        return library("gather", [element(type)]);
+        return library(snake(op), [element(type)]);
       case "loadRepeated":
         return library(snake(op), [element(type), this.loosely(b)], [a]);
       case "convert": {

@@ -7,11 +7,13 @@ import { dirname, join } from "node:path";
 import { compile, namedTarget, type Plan, type Step, type Target } from "@einkorn/compiler";
 import type { Operator, Spec, TypeBinding } from "@einkorn/spec";
 import { onTestFinished, type TestContext, vi } from "vitest";
-import { cProvider } from "../../src/c/index.ts";
 import { platformOf } from "../../src/c/instruction-sets.ts";
 import { COMPILE_FLAGS } from "../../src/c/tree.ts";
+import { loadProvider } from "../../src/registry.ts";
 
 export interface Toolchain {
+  /** Another provider that has the host side of `c`. */
+  readonly provider?: string;
   readonly target: string;
   /** Features beyond the target's. */
   readonly features?: readonly string[];
@@ -48,6 +50,14 @@ export function skipWithout({ compiler, emulator = [] }: Toolchain, context: Tes
   );
 }
 
+export const MOJO: Toolchain = { ...HOST, provider: "mojo" };
+export const BANGC: Toolchain = { ...HOST, provider: "bangc", target: "mlu370" };
+
+export async function skipWithoutProvider({ provider = "c" }: Toolchain, context: TestContext): Promise<void> {
+  const { runs, remedy } = await (await loadProvider(provider)).doctor();
+  if (runs === "unavailable") context.skip(`Needs the provider ${provider}: ${remedy}`);
+}
+
 export function testFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), "einkorn-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
@@ -82,18 +92,19 @@ interface LibraryOptions {
 export async function buildLibrary(specs: Spec[], toolchain: Toolchain, library: LibraryOptions = {}): Promise<string> {
   const { python, bindings = (spec) => spec.bindings(), sourceOnly } = library;
   const folder = testFolder();
+  const provider = await loadProvider(toolchain.provider ?? "c");
   const options = { target: targetOf(toolchain), python };
   const units = specs.map((spec) => ({
     spec,
     plans: bindings(spec).map((types) => planOf(spec.bind(types), toolchain)),
   }));
-  for (const [path, text] of cProvider.print(units, options)) {
+  for (const [path, text] of provider.print(units, options)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), text);
   }
   vi.stubEnv("CC", toolchain.compiler).stubEnv("EINKORN_CFLAGS", toolchain.flags?.join(" "));
   try {
-    if (!sourceOnly) await cProvider.build(folder, units, options);
+    if (!sourceOnly) await provider.build(folder, units, options);
   } finally {
     vi.unstubAllEnvs();
   }

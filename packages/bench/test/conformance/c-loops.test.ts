@@ -1,9 +1,18 @@
-/** The provider c at sizes that reach its widest loops, their tails, and each way of multiplying. */
+/** The CPU family at sizes that reach its widest loops, their tails, and each way of multiplying. */
 
 import { evaluate, parseSpec, type Spec } from "@einkorn/spec";
 import { expect, test } from "vitest";
 import { callThrough } from "../../../backends/test/c/foreign.ts";
-import { AVX2, buildLibrary, buildProgram, HOST, NEON_DOT, skipWithout } from "../../../backends/test/c/programs.ts";
+import {
+  AVX2,
+  buildLibrary,
+  buildProgram,
+  HOST,
+  MOJO,
+  NEON_DOT,
+  skipWithout,
+  skipWithoutProvider,
+} from "../../../backends/test/c/programs.ts";
 import { sampleArguments, workloadsFor } from "../../src/inputs/index.ts";
 import { compareTensors, toleranceFor } from "../../src/verify/index.ts";
 
@@ -103,8 +112,11 @@ test.for([
   ["this machine", HOST, [...PRODUCTS, ...OTHERS]],
   ["AVX2", process.arch === "x64" ? AVX2 : HOST, [...PRODUCTS, ...OTHERS]],
   ["NEON with dot products", NEON_DOT, PRODUCTS],
+  ["Mojo", MOJO, [...PRODUCTS, ...OTHERS]],
+  ["Mojo for AVX2", process.arch === "x64" ? { ...MOJO, target: "avx2" } : MOJO, PRODUCTS],
 ] as const)("%s", { timeout: 600_000 }, async ([, toolchain, specs], context) => {
   skipWithout(toolchain, context);
+  await skipWithoutProvider(toolchain, context);
   const folder = await buildLibrary([...specs], toolchain);
   const runner = buildProgram("runner.c", folder, toolchain, ["-L.", "-leinkorn_ops", "-ldl"]);
   for (const each of specs) {

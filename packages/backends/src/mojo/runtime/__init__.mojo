@@ -4,6 +4,7 @@ from .elementary import *
 from .formats import *
 from .lanes import *
 from .memory import *
+from .packing import *
 from .products import *
 from .random import *
 from .sorting import *

@@ -4,7 +4,7 @@ import std.math
 from std.ffi import external_call
 
 from . import single
-from .lanes import abs, any_lanes
+from .lanes import INFINITY, abs, all_lanes, any_lanes
 from .types import *
 
 
@@ -148,6 +148,9 @@ def cos(x: SIMD) -> type_of(x):
 
 @always_inline
 def pow(a: SIMD, b: type_of(a)) -> type_of(a):
+    comptime if a.dtype == F32:
+        if all_lanes(abs(a).lt(INFINITY.cast[a.dtype]()) & abs(b).lt(INFINITY.cast[a.dtype]())):
+            return single.power(a.cast[F32](), b.cast[F32]()).cast[a.dtype]()
     return _from_library["pow"](a, b)
 
 

@@ -2,8 +2,8 @@
 
 import std.bit
 import std.math
-from std.memory import bitcast, pack_bits
-from std.sys import bit_width_of
+from std.memory import pack_bits
+from std.sys import bit_width_of, inlined_assembly
 
 from .target import LANES
 from .types import *
@@ -19,13 +19,13 @@ def is_nan(x: SIMD) -> SIMD[BOOL, x.length]:
 
 @always_inline
 def max(a: SIMD, b: type_of(a)) -> type_of(a):
-    """Passes NaN on, as does `min`."""
-    return is_nan(a).select(a, a.gt(b).select(a, b))
+    """Passes NaN on, as does `min`. The second operand is the one that is tested, since the first is often a total."""
+    return is_nan(b).select(b, b.gt(a).select(b, a))
 
 
 @always_inline
 def min(a: SIMD, b: type_of(a)) -> type_of(a):
-    return is_nan(a).select(a, a.lt(b).select(a, b))
+    return is_nan(b).select(b, b.lt(a).select(b, a))
 
 
 @always_inline
@@ -137,28 +137,53 @@ def all_lanes(mask: SIMD[BOOL, _]) -> Bool:
     return Bool(mask.reduce_and())
 
 
+comptime SUM = 0
+comptime PROD = 1
+comptime MAX = 2
+comptime MIN = 3
+
+
+@always_inline
+def _across[op: Int](var x: SIMD) -> Scalar[x.dtype]:
+    """Mojo's own reductions are calls, which cost a short row much of its time. This one ignores NaN."""
+    comptime for level in range(4):
+        comptime by = LANES >> (level + 1)
+        comptime if by > 0:
+            var other = x
+            comptime for lane in range(by):
+                other[lane] = x[lane + by]
+            comptime if op == SUM or op == PROD:
+                x = x + other if op == SUM else x * other
+            else:
+                x = (x.gt(other) if op == MAX else x.lt(other)).select(x, other)
+    return x[0]
+
+
 @always_inline
 def sum_lanes(x: SIMD) -> Scalar[x.dtype]:
-    return x.reduce_add()
+    return _across[SUM](x)
 
 
 @always_inline
 def prod_lanes(x: SIMD) -> Scalar[x.dtype]:
-    return x.reduce_mul()
+    return _across[PROD](x)
 
 
 @always_inline
 def max_lanes(x: SIMD) -> Scalar[x.dtype]:
-    return NAN.cast[x.dtype]() if any_lanes(is_nan(x)) else x.reduce_max()
+    return NAN.cast[x.dtype]() if any_lanes(is_nan(x)) else _across[MAX](x)
 
 
 @always_inline
 def min_lanes(x: SIMD) -> Scalar[x.dtype]:
-    return NAN.cast[x.dtype]() if any_lanes(is_nan(x)) else x.reduce_min()
+    return NAN.cast[x.dtype]() if any_lanes(is_nan(x)) else _across[MIN](x)
 
 
 @always_inline
 def shift_lanes[by: Int](x: SIMD, var fill: type_of(x)) -> type_of(x):
+    # A fill that is seen to be 0 becomes an instruction that, on some processors, waits for its last result.
+    comptime if LANES == 16 and x.dtype != BOOL and bit_width_of[x.dtype]() == 32:
+        fill = inlined_assembly["", type_of(x), constraints="=v,0", has_side_effect=False](fill)
     comptime for lane in range(by, LANES):
         fill[lane] = x[lane - by]
     return fill

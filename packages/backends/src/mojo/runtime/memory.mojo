@@ -2,10 +2,11 @@
 
 import std.sys.intrinsics
 from std.atomic import Atomic
-from std.sys import size_of
+from std.memory import bitcast
+from std.sys import llvm_intrinsic, size_of
 
 from .formats import Bits, narrow, widen
-from .lanes import all_lanes, iota, max, min
+from .lanes import MAX, SUM, all_lanes, first_lanes, iota, max, min
 from .target import LANES
 from .types import *
 
@@ -71,7 +72,36 @@ def gather[dtype: DType, //, to: DType](base: At[dtype], offsets: SIMD[_, LANES]
 def load_strided[
     dtype: DType, //, to: DType
 ](at: At[dtype], step: Int, mask: VBOOL = VBOOL(fill=True)) -> SIMD[to, LANES]:
+    comptime if LANES == 16:
+        if step == 2 or step == -1:
+            var first = min(0, step * (LANES - 1))
+            var wanted = iota() * step.cast[I32]() - first.cast[I32]()
+            if all_lanes(mask):
+                return look_up[to](at.unsafe_offset(first), wanted, mask, LANES if step < 0 else 2 * LANES - 1)
     return gather[to](at, iota().cast[I64]() * step, mask)
+
+
+@always_inline
+def look_up[dtype: DType, //, to: DType](table: At[dtype], offsets: SIMD[_, LANES], mask: VBOOL, count: Int) -> SIMD[to, LANES]:
+    """A gather from `count` elements that two vectors hold."""
+    comptime if LANES == 16 and to != BOOL:
+        var low = bitcast[I32](load_masked[to](table, first_lanes(count)))
+        var high = bitcast[I32](load_masked[to](table.unsafe_offset(LANES), first_lanes(count - LANES)))
+        var found = llvm_intrinsic["llvm.x86.avx512.vpermi2var.d.512", VI32, has_side_effect=False](low, offsets.cast[I32](), high)
+        return bitcast[to](mask.select(found, VI32(0)))
+    else:
+        return gather[to](table, offsets, mask)
+
+
+@always_inline
+def gather_near[dtype: DType, //, to: DType](base: At[dtype], offsets: SIMD[_, LANES], mask: VBOOL) -> SIMD[to, LANES]:
+    """For offsets that are likely to lie within two vectors, from the first lane's to the last's."""
+    comptime if LANES == 16:
+        var count = Int(offsets[LANES - 1]) - Int(offsets[0]) + 1
+        var within = offsets - offsets[0]
+        if count <= 2 * LANES and all_lanes(mask & within.ge(0) & within.le(within[LANES - 1])):
+            return look_up[to](base.unsafe_offset(Int(offsets[0])), within, mask, count)
+    return gather[to](base, offsets, mask)
 
 
 @always_inline
@@ -85,11 +115,6 @@ def gather_listed[dtype: DType, listed: DType, //, to: DType](base: At[dtype], l
 @always_inline
 def prefetch[dtype: DType](at: At[dtype]):
     std.sys.intrinsics.prefetch(_bits(at))
-
-
-comptime SUM = 0
-comptime MAX = 1
-comptime MIN = 2
 
 
 @always_inline

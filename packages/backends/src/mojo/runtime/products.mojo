@@ -1,21 +1,18 @@
 """
-Matrix products and transposition.
+Matrix products: many rows share a packed right operand, and few read it where it lies.
 
-Operands are tables of pointers to rows, which run along the summed axis or across it. A result's rows are `stride`
-apart, and padded to whole vectors. A packed right operand is panels of `PANEL` columns, each stored row after row.
+Operands are as in `packing`. A result's rows are `stride` apart, and padded to whole vectors.
 """
 
-from std.memory import stack_allocation
-from std.sys import size_of
+from std.memory import bitcast, stack_allocation
+from std.sys import llvm_intrinsic, size_of
 
 from .lanes import first_lanes, min, zip_lanes
-from .memory import load, load_masked, prefetch, store
+from .memory import load, load_masked, prefetch
+from .packing import LINE, PANEL, row_at
 from .target import BLOCK_ROWS, BLOCK_VECTORS, LANES
 from .types import *
 
-comptime PANEL = BLOCK_VECTORS * LANES
-# The elements of a cache line.
-comptime LINE[dtype: DType] = 64 // size_of[dtype]()
 # Unpacked rows are read so many side by side, while as many again are fetched.
 comptime STREAMS = 8
 
@@ -27,114 +24,60 @@ def _next_rows(left: Int) -> Int:
 
 
 @always_inline
-def _row[dtype: DType](rows: Rows[dtype], index: Int, count: Int) -> At[dtype]:
-    """Past the last row, that one stands in."""
-    return rows[unsafe_offset=min(index, count - 1)]
-
-
-@always_inline
-def _turn(block: At[F32]):
-    """Transposes a square of vectors."""
-    var rows = block.unsafe_bitcast[VF32]()
-    var turned = stack_allocation[LANES, VF32]()
-    comptime for level in range(LANES):
-        comptime if 1 << level < LANES:
-            comptime for at in range(LANES // 2):
-                var low, high = zip_lanes(rows[unsafe_offset=at], rows[unsafe_offset=at + LANES // 2])
-                turned[unsafe_offset=2 * at] = low
-                turned[unsafe_offset=2 * at + 1] = high
-            turned, rows = rows, turned
-    comptime if LANES == 8:
-        comptime for at in range(LANES):
-            turned[unsafe_offset=at] = rows[unsafe_offset=at]
-
-
-@no_inline
-def _turn_rows[dtype: DType](result: At[F32], stride: Int, rows: Rows[dtype], count: Int, length: Int):
-    """Turns the first `LANES` of `count` rows into columns."""
-    var row = stack_allocation[2 * LANES, At[dtype]]()
-    for lane in range(2 * LANES):
-        row[unsafe_offset=lane] = _row(rows, lane, count)
-    var block = stack_allocation[LANES, VF32]()
-    var at = 0
-    while at < length:
-        var live = first_lanes(min(length - at, LANES))
-        comptime for lane in range(LANES):
-            prefetch(row[unsafe_offset=LANES + lane].unsafe_offset(at))
-            block[unsafe_offset=lane] = load_masked[F32](row[unsafe_offset=lane].unsafe_offset(at), live)
-        _turn(block.unsafe_bitcast[Float32]())
-        comptime for lane in range(LANES):
-            if at + lane < length:
-                store(result.unsafe_offset((at + lane) * stride), block[unsafe_offset=lane])
-        at += LANES
-
-
-@no_inline
-def transpose[dtype: DType](result: At[dtype], stride: Int, rows: Rows[dtype], count: Int, length: Int):
-    """Row j becomes column j. It moves bits, so it serves every type of 32."""
-    for at in range(0, count, LANES):
-        var floats = rows.unsafe_offset(at).unsafe_bitcast[At[F32]]()
-        _turn_rows(result.unsafe_offset(at).unsafe_bitcast[Float32](), stride, floats, count - at, length)
-
-
-@no_inline
-def pack_along[dtype: DType](panels: At[F32], rows: Rows[dtype], first: Int, count: Int, columns: Int, depth: Int):
-    for at in range(0, count, LANES):
-        var within = (first + at) % PANEL
-        var panel = panels.unsafe_offset((first + at - within) * depth + within)
-        _turn_rows(panel, PANEL, rows.unsafe_offset(at), count - at, depth)
-
-
-@no_inline
-def pack_across[dtype: DType](panels: At[F32], rows: Rows[dtype], first: Int, count: Int, columns: Int, depth: Int):
-    for k in range(count):
-        var row = rows[unsafe_offset=k]
-        var ahead = _row(rows, k + 4, count)
-        var panel = panels.unsafe_offset((first + k) * PANEL)
-        var at = 0
-        while at + PANEL <= columns:
-            comptime for v in range(0, PANEL, LANES):
-                comptime if v % LINE[dtype] == 0:
-                    prefetch(ahead.unsafe_offset(at + v))
-                store(panel.unsafe_offset(v), load[F32](row.unsafe_offset(at + v)))
-            at += PANEL
-            panel = panel.unsafe_offset(PANEL * depth)
-        while at < columns:
-            store(panel, load_masked[F32](row.unsafe_offset(at), first_lanes(columns - at)))
-            at += LANES
-            panel = panel.unsafe_offset(LANES)
+def _add_words[dtype: DType](sums: VF32, left: VF32, right: VF32) -> VF32:
+    """Each lane gains the products of its word. For `i16`, the lanes of `sums` hold the bits of integers."""
+    comptime if dtype == BF16:
+        comptime name = "llvm.x86.avx512bf16.dpbf16ps.512"
+        comptime pairs = 2 * LANES
+        return llvm_intrinsic[name, VF32, has_side_effect=False](sums, bitcast[BF16, pairs](left), bitcast[BF16, pairs](right))
+    elif dtype == I16:
+        comptime name: StaticString = "llvm.x86.avx512.pmaddw.d.512" if LANES == 16 else "llvm.x86.avx2.pmadd.wd"
+        var products = llvm_intrinsic[name, VI32, has_side_effect=False](bitcast[I16, 2 * LANES](left), bitcast[I16, 2 * LANES](right))
+        return bitcast[F32](bitcast[I32](sums) + products)
+    else:
+        return sums + left * right
 
 
 @always_inline
 def _block[
-    height: Int, vectors: Int
-](result: At[F32], stride: Int, left: Rows[F32], var panel: At[F32], depth: Int, accumulate: Bool):
+    dtype: DType, //, height: Int, vectors: Int
+](result: At[F32], stride: Int, left: Rows[dtype], var panel: At[F32], depth: Int, accumulate: Bool):
     """Keeps `height` rows of `vectors` vectors of the result in registers."""
+    comptime group = 4 // size_of[dtype]()
     var sums = stack_allocation[height * vectors, VF32]()
     comptime for at in range(height * vectors):
         sums[unsafe_offset=at] = 0
         prefetch(result.unsafe_offset(at // vectors * stride + at % vectors * LANES))
-    for k in range(depth):
+    for k in range(depth // group):
         comptime for r in range(height):
-            var factor = VF32(left[unsafe_offset=r][unsafe_offset=k])
+            var factor = VF32(left[unsafe_offset=r].unsafe_bitcast[Float32]().unsafe_offset(k).unsafe_load[alignment=2]())
             comptime for v in range(vectors):
-                sums[unsafe_offset=r * vectors + v] += factor * panel.unsafe_offset(v * LANES).unsafe_load[width=LANES]()
+                var sum = sums.unsafe_offset(r * vectors + v)
+                sum[] = _add_words[dtype](sum[], factor, load[F32](panel.unsafe_offset(v * LANES)))
         panel = panel.unsafe_offset(PANEL)
     comptime for at in range(height * vectors):
+        var sum = sums[unsafe_offset=at]
+        if depth % group != 0:
+            var last = left[unsafe_offset=at // vectors].unsafe_bitcast[UInt16]()[unsafe_offset=depth - 1]
+            var right = load[F32](panel.unsafe_offset(at % vectors * LANES))
+            sum = _add_words[dtype](sum, VF32(bitcast[F32](last.cast[U32]())), right)
         var to = result.unsafe_offset(at // vectors * stride + at % vectors * LANES)
-        to.unsafe_store(sums[unsafe_offset=at] + to.unsafe_load[width=LANES]() if accumulate else sums[unsafe_offset=at])
+        if accumulate:
+            sum = bitcast[F32](bitcast[I32](sum) + bitcast[I32](load[F32](to))) if dtype == I16 else sum + load[F32](to)
+        to.unsafe_store(sum)
 
 
 @no_inline
 def _strip[
-    height: Int
-](result: At[F32], stride: Int, left: Rows[F32], panels: At[F32], columns: Int, depth: Int, accumulate: Bool):
+    dtype: DType, //, height: Int
+](result: At[F32], stride: Int, left: Rows[dtype], panels: At[F32], columns: Int, depth: Int, accumulate: Bool):
+    var words = (depth * size_of[dtype]() + 3) >> 2
     var at = 0
     while at + PANEL - LANES < columns:
-        var panel = panels.unsafe_offset(at * depth)
+        var panel = panels.unsafe_offset(at * words)
         _block[height, BLOCK_VECTORS](result.unsafe_offset(at), stride, left, panel, depth, accumulate)
         at += PANEL
-    var panel = panels.unsafe_offset(at * depth)
+    var panel = panels.unsafe_offset(at * words)
     comptime if BLOCK_VECTORS > 2:
         if at + LANES < columns:
             _block[height, 2](result.unsafe_offset(at), stride, left, panel, depth, accumulate)
@@ -145,16 +88,16 @@ def _strip[
 
 
 @no_inline
-def dot_packed(
-    result: At[F32], stride: Int, left: Rows[F32], panels: At[F32], height: Int, columns: Int, depth: Int, adds: Bool
-):
+def dot_packed[
+    total: DType, dtype: DType
+](result: At[total], stride: Int, left: Rows[dtype], panels: At[F32], height: Int, columns: Int, depth: Int, adds: Bool):
     """A few rows of the left stay in the first cache while all panels pass."""
     var top = 0
     while top < height:
         var taken = _next_rows(height - top)
         comptime for rows in range(1, BLOCK_ROWS + 1):
             if taken == rows:
-                var corner = result.unsafe_offset(top * stride)
+                var corner = result.unsafe_offset(top * stride).unsafe_bitcast[Float32]()
                 _strip[rows](corner, stride, left.unsafe_offset(top), panels, columns, depth, adds)
         top += taken
 
@@ -222,7 +165,12 @@ def _sum_four(a: VF32, b: VF32, c: VF32, d: VF32) -> SIMD[F32, 4]:
     var even_low, even_high = zip_lanes(a, c)
     var odd_low, odd_high = zip_lanes(b, d)
     var low, high = zip_lanes(even_low + even_high, odd_low + odd_high)
-    return (low + high).reduce_add[4]()
+    var sums = low + high
+    var four = SIMD[F32, 4]()
+    comptime for first in range(0, LANES, 4):
+        var part = SIMD[F32, 4](sums[first], sums[first + 1], sums[first + 2], sums[first + 3])
+        four = part if first == 0 else four + part
+    return four
 
 
 @always_inline
@@ -265,8 +213,8 @@ def dot_along[
     var right = stack_allocation[8, At[dtype]]()
     for at in range(0, count, 4):
         comptime for c in range(4):
-            right[unsafe_offset=c] = _row(rows, at + c, count)
-            right[unsafe_offset=4 + c] = _row(rows, at + c + distance, count)
+            right[unsafe_offset=c] = row_at(rows, at + c, count)
+            right[unsafe_offset=4 + c] = row_at(rows, at + c + distance, count)
         var top = 0
         while top < height:
             var taken = 2 if height - top == 4 else min(height - top, 3)

@@ -5,6 +5,7 @@ Mojo's own clamp their arguments, and are not accurate enough for the language i
 """
 
 from std.memory import bitcast
+from std.sys import llvm_intrinsic
 
 from .lanes import INFINITY, NAN, abs, any_lanes, is_nan
 from .types import *
@@ -44,6 +45,12 @@ def _power(whole: Floats, less: UInt32 = 0) -> type_of(whole):
 @always_inline
 def _scale(x: Floats, whole: type_of(x), argument: type_of(x), high: Float32, infinite: Float32) -> type_of(x):
     """From `high` on, the power of two that `whole` stands for has no float. That is rare."""
+    comptime if x.length == 16:
+        var power = rebind[SIMD[F32, 16]](whole - (BIASED - 64))
+        var scaled = llvm_intrinsic["llvm.x86.avx512.mask.scalef.ps.512", type_of(power), has_side_effect=False](
+            rebind[type_of(power)](x), power, power, Int16(-1), Int32(4)
+        )
+        return argument.ge(infinite).select(type_of(x)(INFINITY.cast[F32]()), rebind[type_of(x)](scaled))
     var result = x * _power(whole)
     if not any_lanes(argument.ge(high)):
         return result
@@ -69,12 +76,16 @@ def exp(x: Floats) -> type_of(x):
 
 
 @always_inline
+def _exp2_mantissa(r: Floats) -> type_of(r):
+    var high = (r * (0.001326473895 * TINY) + 0.009671516716 * TINY) * r + 0.05550733581 * TINY
+    return ((high * r + 0.2402224243 * TINY) * r + 0.6931470037 * TINY) * r + TINY
+
+
+@always_inline
 def exp2(argument: Floats) -> type_of(argument):
     var x = _at_least(-191, argument)
     var whole = x + BIASED
-    var r = x - (whole - BIASED)
-    var high = (r * (0.001326473895 * TINY) + 0.009671516716 * TINY) * r + 0.05550733581 * TINY
-    return _scale(((high * r + 0.2402224243 * TINY) * r + 0.6931470037 * TINY) * r + TINY, whole, x, 63, 129)
+    return _scale(_exp2_mantissa(x - (whole - BIASED)), whole, x, 63, 129)
 
 
 @always_inline
@@ -118,12 +129,18 @@ def erf(x: Floats) -> type_of(x):
 
 
 @always_inline
-def _log_fraction(x: Floats, mut exponent: type_of(x)) -> type_of(x):
-    """The natural logarithm of x / 2^exponent, which is made to lie within a factor of √2 of 1."""
+def _near_one(x: Floats, mut exponent: type_of(x)) -> type_of(x):
+    """x / 2^exponent, which is made to lie within a factor of √2 of 1."""
     var tiny = x.lt(1.1754943508222875e-38)
     var bits = bitcast[I32](tiny.select(x * 16777216, x)) - 0x3F3504F3
     exponent = tiny.select((bits >> 23) - 24, bits >> 23).cast[F32]()
-    var f = bitcast[F32]((bits & 0x7FFFFF) + 0x3F3504F3) - 1
+    return bitcast[F32]((bits & 0x7FFFFF) + 0x3F3504F3)
+
+
+@always_inline
+def _log_fraction(x: Floats, mut exponent: type_of(x)) -> type_of(x):
+    """The natural logarithm of that."""
+    var f = _near_one(x, exponent) - 1
     var s = f / (f + 2)
     var z = s * s
     var result = f - s * (f - z * (((z * (2.0 / 9) + 2.0 / 7) * z + 2.0 / 5) * z + 2.0 / 3))
@@ -152,6 +169,25 @@ def log1p(x: Floats) -> type_of(x):
     var sum = x + 1
     var lost = (x - (sum - 1)) / sum
     return _with_sign(log(sum) + is_nan(lost).select(type_of(x)(0), lost), x)
+
+
+@always_inline
+def power(x: Floats, y: type_of(x)) -> type_of(x):
+    """For finite operands. The result's logarithm is computed in doubles."""
+    var exponent = x
+    var near = _near_one(abs(x), exponent).cast[F64]()
+    var s = (near - 1) / (near + 1)
+    var z = s * s
+    var series = ((((z * (1.0 / 11) + 1.0 / 9) * z + 1.0 / 7) * z + 1.0 / 5) * z + 1.0 / 3) * z + 1
+    var logarithm = y.cast[F64]() * (exponent.cast[F64]() + s * 2.8853900817779268 * series)
+    var rough = _at_most(129, _at_least(-191, logarithm.cast[F32]()))
+    var whole = rough + BIASED
+    var rest = (logarithm - (whole - BIASED).cast[F64]()).cast[F32]()
+    var size = _scale(_exp2_mantissa(_at_most(0.51, _at_least(-0.51, rest))), whole, rough, 63, 129)
+    size = (x.eq(0) & ~y.eq(0)).select(y.lt(0).select(type_of(x)(INFINITY.cast[F32]()), type_of(x)(0)), size)
+    var is_whole = y.__round__().eq(y)
+    var signed = (is_whole & ~((y * 0.5).__round__() * 2).eq(y)).select(_with_sign(size, x), size)
+    return (x.lt(0) & ~is_whole).select(type_of(x)(NAN.cast[F32]()), signed)
 
 
 @always_inline
