@@ -152,6 +152,7 @@ function application(expression: Application): Printed {
     case "load":
     case "loadMasked":
     case "loadRepeated":
+    case "lookUp":
       return named(`${snake(op)}_${suffixOf(pointee(a))}`);
     case "loadStrided":
       return named(`load_strided_${c ? "masked_" : ""}${suffixOf(pointee(a))}`);

@@ -59,6 +59,8 @@ export type Primitive =
   | "gatherListed"
   /** As `gather`, for elements of up to 32 bits at offsets that are likely to lie close together. */
   | "gatherNear"
+  /** (pointer, offsets, mask, count): as `gather`, from at most two vectors of elements of up to 32 bits. */
+  | "lookUp"
   /** (pointer, offsets, mask) */
   | "gather";
 

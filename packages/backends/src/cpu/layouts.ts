@@ -11,6 +11,7 @@ import {
   type Variable,
   visitValues,
 } from "@einkorn/compiler";
+import { DTYPES } from "@einkorn/spec";
 import { cutIntoRuns, repeatsOf } from "./quotients.ts";
 import { isIntegerType } from "./values.ts";
 
@@ -62,6 +63,14 @@ export class Layouts {
     return this.isDense(access.buffer) && accessPattern(access, axis) === "contiguous";
   }
 
+  /** The length of a row that is known to fit two vectors, if the access moves only within that. */
+  tableLength({ buffer, indices }: Access, axis: Axis): number | undefined {
+    const last = buffer.shape.at(-1);
+    const length = last?.kind === "literal" ? Number(last.value) : Infinity;
+    const within = this.isDense(buffer) && indices.slice(0, -1).every((index) => !index.axes.includes(axis));
+    return within && length <= 2 * this.lanes && DTYPES[buffer.dtype].bytes <= 4 ? length : undefined;
+  }
+
   /** Whether vectors along the axis would have to be gathered from a load or a variable. */
   isScattered(source: Value, axis: Axis): boolean {
     if (!source.axes.includes(axis)) return false;
@@ -72,7 +81,7 @@ export class Layouts {
   private isAccessScattered(access: Access, axis: Axis): boolean {
     const inRuns = mapAccess(access, cutIntoRuns(axis, this.lanes).rewrite);
     if (accessPattern(inRuns, axis) === "uniform" || this.isContiguous(inRuns, axis)) return false;
-    return repeatsOf(inRuns, axis, this.lanes) === undefined;
+    return (repeatsOf(inRuns, axis, this.lanes) ?? this.tableLength(access, axis)) === undefined;
   }
 
   /** The cheapest axis for reading the values and writing the results. Of equals, the last. */

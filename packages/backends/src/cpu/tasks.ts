@@ -123,7 +123,12 @@ function inOrder(statement: Statement, rows: readonly Axis[], inner: Axis, layou
   const across = rows.filter((axis) => statement.kind === "reduce" && axis === statement.axis);
   const order = [...rows.filter((axis) => !across.includes(axis)), ...across, inner];
   const serial = statement.kind === "scan" && statement.axis === inner && !scansInRegisters(statement);
-  if (serial) return [{ ...task, order }];
+  if (serial) {
+    // Only the running result has to be found lane by lane.
+    const steps = extract(statement, "term", (value) => value.kind === "apply" && value.axes.includes(inner));
+    const scan = steps.pop() as Statement;
+    return [...steps.flatMap((each) => plan(each, layouts)), { ...task, statement: scan, order }];
+  }
   const transposes: Task[] = [];
   const turned = mapValues(
     statement,

@@ -304,6 +304,7 @@ export class Vectors {
     const whole = lowering.layouts.isDense(access.buffer) && !mask && !this.turn.guarded;
     const repeats = whole && repeatsOf(access, axis, lowering.machine.lanes);
     const type = vectorOfDType(access.buffer.dtype);
+    const table = lowering.layouts.tableLength(access, axis);
     let loaded: Expression;
     if (lowering.layouts.isContiguous(access, axis)) {
       loaded = load(offset(this.rowOf(access), at), mask);
@@ -318,6 +319,16 @@ export class Vectors {
     } else if (DTYPES[access.buffer.dtype].bytes <= 4 && access.indices.every((index) => isAffine(index, axis))) {
       const step = this.stepOf(access);
       loaded = apply("loadStrided", type, offset(this.rowOf(access), times(at, step)), step, ...(mask ? [mask] : []));
+    } else if (table) {
+      const [base, offsets] = this.spread(access);
+      loaded = apply(
+        "lookUp",
+        type,
+        base,
+        convert("vi32", offsets),
+        mask ?? splat("vbool", truth(true)),
+        integer(table),
+      );
     } else {
       const [base, offsets] = this.spread(access);
       const computed = loadsIn(access.indices.filter(this.varies)).every(({ indices }) => !indices.some(this.varies));

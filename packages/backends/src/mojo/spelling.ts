@@ -145,6 +145,7 @@ export class Spelling {
       case "gather":
       case "gatherListed":
       case "gatherNear":
+      case "lookUp":
         return library(snake(op), [element(type)]);
       case "loadRepeated":
         return library(snake(op), [element(type), this.loosely(b)], [a]);

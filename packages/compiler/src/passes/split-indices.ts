@@ -86,6 +86,12 @@ function splitDomain(equation: Simple, index: Index, { runs, length }: Split): S
 const sameDomain = (a: Simple, b: Simple): boolean =>
   a.domain.length === b.domain.length && a.domain.every((index, at) => index === b.domain[at]);
 
+/** Whether short runs would break up the contiguous columns of a matrix product, which a CPU's vectors lie along. */
+function splitsColumns(equation: Simple, index: Index, { length }: Split): boolean {
+  const columns = equation.kind === "assign" && equation.indices.at(-1) === index && isLiteralBelow(length, 64);
+  return columns && nodesOf(exprsOf(equation)).some((each) => each.kind === "reduce" && isProduct(each));
+}
+
 /** Equations over one domain are split alike, so that they can still share a kernel. */
 export const splitDomains: Pass = (equations, context) => {
   const recurrent = tensorsWritten(equations.filter((equation) => equation.kind === "sequence"));
@@ -98,7 +104,7 @@ export const splitDomains: Pass = (equations, context) => {
     if (!splittable(equation)) continue;
     for (const index of equation.domain) {
       const split = findSplit(index, exprsOf(equation));
-      if (!split) continue;
+      if (!split || (context.target.kind === "cpu" && splitsColumns(equation, index, split))) continue;
       context.note(
         `The index ${describe(index)} is split into runs of ${describe(split.length)}, which share what depends on the run alone.`,
       );

@@ -57,16 +57,22 @@ export function cpuBlocks(target: CpuTarget): BlockPolicy {
     product({ rows, columns, depth, batches, operands, columnsContiguous }, host) {
       const skinny = atMost(rows, FEW_ROWS);
       // The right operand is packed once for each block of rows, so those are tall. It then fills half of the cache.
-      const programs = times(workers(host), choose(skinny, 1, 4));
+      // Lower ones wait for memory, which is quickest in long runs: a wide and shallow block of it, if it lies so.
+      const streams = columnsContiguous ? atMost(rows, LOWEST) : skinny;
+      const programs = times(workers(host), choose(streams, 1, 4));
       const wanted = tilesOf(programs, times(batches, tilesOf(rows, TALLEST)));
       const perWord = operands === "i8" || (operands === "bf16" && target.features.includes("avx512_bf16")) ? 2 : 1;
       // A column takes room in the tile of results and in the packed operand.
       const column = add(min(rows, int(TALLEST)), times(2, min(over(depth, perWord), int(DEEPEST))));
-      const widest = choose(skinny, columnsContiguous ? 2048 : 256, clamp(over(1.26 * l2, column), 128, 1024));
+      const widest = choose(streams, columnsContiguous ? 2048 : 256, clamp(over(1.26 * l2, column), 128, 1024));
       const columnBlock = even(columns, clamp(tilesOf(columns, wanted), 4 * panel, widest), 2 * panel);
       const others = times(batches, tilesOf(columns, columnBlock));
       const rowBlock = balanced(rows, TALLEST, others, host);
-      const depthBlock = choose(skinny, columnsContiguous ? 512 : 4096, DEEPEST * perWord);
+      const depthBlock = choose(
+        skinny,
+        columnsContiguous ? 512 : 4096,
+        choose(streams, 32 * perWord, DEEPEST * perWord),
+      );
       return { rows: rowBlock, columns: columnBlock, depth: even(depth, depthBlock, 16), warps: ONE, stages: ONE };
     },
 

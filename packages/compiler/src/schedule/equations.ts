@@ -25,6 +25,7 @@ import { endangered, protectIncoming } from "./protect-incoming.ts";
 import { applyCut, type Cut } from "./redundancy.ts";
 import { scheduleRows } from "./rows.ts";
 import { fusableReaders, scheduleSequence } from "./sequences.ts";
+import { joinedDepths } from "./short-depths.ts";
 import { scheduleSort } from "./sorts.ts";
 
 /** An equation that is further down the list than this does not join the next kernel. */
@@ -63,7 +64,15 @@ function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): 
       context.schedule(part, context);
     return undefined;
   }
-  return product ? scheduleProduct(group, product, context) : scheduleRows(group, context);
+  const asItIs = (): Cut | undefined => (product ? scheduleProduct(group, product, context) : scheduleRows(group, context));
+  const joined = context.target.kind === "cpu" && context.products !== false ? joinedDepths(group) : undefined;
+  if (!joined) return asItIs();
+  const whole = (): void => {
+    const cut = asItIs();
+    if (cut) context.schedule(applyCut(equations, cut, context), context);
+  };
+  context.host.branch(joined.pays, () => context.schedule(joined.equations, context), whole);
+  return undefined;
 }
 
 /** Later equations read from memory a reduction that these have stored, unless one of them overwrites it. */

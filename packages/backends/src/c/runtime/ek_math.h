@@ -115,8 +115,8 @@ EK_INLINE vf32 ek_erf_vf32(vf32 x) {
     };
     const vf32 size = ek_at_most(ek_splat_vf32(3.87f), ek_abs_vf32(x));
     const vf32 quarters = size + EK_WHOLE / 4, rest = size - (quarters - EK_WHOLE / 4);
-    vf32 sum = ek_look_up(coefficients[5], (vi32)quarters);
-    EK_UNROLL for (int at = 4; at >= 0; at--) sum = ek_fma(sum, rest, ek_look_up(coefficients[at], (vi32)quarters));
+    vf32 sum = ek_pick(coefficients[5], (vi32)quarters);
+    EK_UNROLL for (int at = 4; at >= 0; at--) sum = ek_fma(sum, rest, ek_pick(coefficients[at], (vi32)quarters));
     return ek_with_sign(ek_at_most(ek_splat_vf32(1.0f), sum), x);
 }
 #else

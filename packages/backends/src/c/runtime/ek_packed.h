@@ -84,10 +84,6 @@ EK_INLINE void strip(int rows, int32_t *result, int64_t stride, EK_STORED *const
 EK_DEFINE(EK_DOT_PACKED, packed) {
     for (int64_t top = 0, rows; top < height; top += rows) {
         rows = ek_next_rows(height - top, EK_BLOCK_ROWS);
-        /* The processor follows a row by itself only once its first lines have been missed. */
-        for (int64_t next = top + rows; next < ek_min_i64(top + rows + EK_BLOCK_ROWS, height); next++) {
-            EK_UNROLL for (int line = 0; line < 4; line++) __builtin_prefetch(left[next] + line * LINE);
-        }
         EK_WITH_ROWS(rows, strip, (int32_t *)result + top * stride, stride, left + top, panels, columns, depth, accumulate)
     }
 }

@@ -97,14 +97,21 @@
 EK_WINDOW(vi32)
 EK_WINDOW(vi64)
 
+/* From the first `count` elements, which fill at most two vectors. */
+#define EK_LOOK_UP(t, T, V)                                                                                    \
+    EK_INLINE V ek_look_up_##t(const T *base, vi32 offsets, vbool mask, int64_t count) {                       \
+        const vi32 low = (vi32)ek_load_masked_##t(base, ek_first_lanes(count));                                \
+        const bool short_ = __builtin_constant_p(count) && count <= EK_LANES;                                  \
+        const vi32 high = short_ ? low : (vi32)ek_load_masked_##t(base + EK_LANES, ek_first_lanes(count - EK_LANES)); \
+        return (V)(mask & ek_shuffle_vi32(low, high, mask & offsets));                                         \
+    }
+
 /* Where masked loads are `quick`, a window is loaded whole and shuffled. */
 #define EK_GATHER_NEAR(name, apart, t, V, T, Offsets, quick)                                                   \
     EK_INLINE V name(const T *base, Offsets offsets, vbool mask) {                                             \
         int64_t first, span;                                                                                   \
         if (!quick || !ek_window_##Offsets(offsets, mask, &first, &span)) return apart(base, offsets, mask); \
-        const vi32 low = (vi32)ek_load_masked_##t(base + first, ek_first_lanes(span));                         \
-        const vi32 high = (vi32)ek_load_masked_##t(base + first + EK_LANES, ek_first_lanes(span - EK_LANES));  \
-        return (V)(mask & ek_shuffle_vi32(low, high, mask & (ek_vi32_from_##Offsets(offsets) - (int32_t)first))); \
+        return ek_look_up_##t(base + first, ek_vi32_from_##Offsets(offsets) - (int32_t)first, mask, span);     \
     }
 
 /* Elements `step` apart, for a step from -1 to 4 that is not 0: whole vectors are loaded, and shuffled. */
@@ -164,6 +171,7 @@ EK_INLINE vi32 ek_load_repeated_i8(const int8_t *at, int times) {
 }
 
 #define EK_NARROW(t, T, V, gather, quick)                                          \
+    EK_LOOK_UP(t, T, V)                                                            \
     gather(ek_gather_##t, t, T, V, vi32, int32_t)                                  \
     EK_GATHER(ek_gather_far_##t, t, T, V, vi64, int64_t)                           \
     EK_GATHER_NEAR(ek_gather_near_##t, ek_gather_##t, t, V, T, vi32, quick)        \

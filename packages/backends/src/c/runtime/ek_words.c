@@ -25,11 +25,17 @@ EK_INLINE void pack_along(int bytes, float *panels, void *const *rows, int64_t f
     }
 }
 
-EK_INLINE vi32 load_part(int bytes, const void *row, int64_t at, int64_t columns) {
-    const uint8_t *const from = (const uint8_t *)row + at * bytes;
-    if (at + EK_LANES <= columns) return bytes == 1 ? ek_load_u8(from) : ek_load_u16((const void *)from);
-    const vbool live = ek_first_lanes(columns - at);
-    return bytes == 1 ? ek_load_masked_u8(from, live) : ek_load_masked_u16((const void *)from, live);
+/* The words of `parts` rows from column `at` on. Unless they are `whole`, only lanes that are `live` are read. */
+EK_INLINE vi32 interleaved(int bytes, int parts, const uint8_t *const *rows, int64_t at, bool whole, vbool live) {
+    vu32 word = {0};
+    EK_UNROLL for (int part = 0; part < 4 / bytes; part++) {
+        if (part >= parts) break;
+        const void *const from = rows[part] + at * bytes;
+        const vi32 some = whole ? bytes == 1 ? ek_load_u8(from) : ek_load_u16(from)
+                                : bytes == 1 ? ek_load_masked_u8(from, live) : ek_load_masked_u16(from, live);
+        word |= (vu32)some << (8 * bytes * part);
+    }
+    return (vi32)word ^ bias_of(bytes);
 }
 
 /* `first` starts a word. */
@@ -37,14 +43,24 @@ EK_INLINE void pack_across(int bytes, float *panels, void *const *rows, int64_t 
     const int group = 4 / bytes;
     const int64_t words = (depth + group - 1) / group;
     for (int64_t k = 0; k < count; k += group) {
+        const uint8_t *row[4], *ahead[4];
+        EK_UNROLL for (int part = 0; part < group; part++) {
+            row[part] = rows[ek_min_i64(k + part, count - 1)];
+            ahead[part] = rows[ek_min_i64(k + part + 2 * group, count - 1)];
+        }
         int32_t *const start = (int32_t *)panels + (first + k) / group * EK_PANEL;
-        for (int64_t at = 0; at < columns; at += EK_LANES) {
-            vu32 word = {0};
-            EK_UNROLL for (int part = 0; part < group; part++) {
-                if (at * bytes % 64 == 0) __builtin_prefetch((const char *)rows[ek_min_i64(k + part + 8, count - 1)] + at * bytes);
-                if (k + part < count) word |= (vu32)load_part(bytes, rows[k + part], at, columns) << (8 * bytes * part);
+        int64_t at = 0;
+        for (; k + group <= count && at + EK_PANEL <= columns; at += EK_PANEL) {
+            EK_UNROLL for (int v = 0; v < EK_PANEL; v += EK_LANES) {
+                EK_UNROLL for (int part = 0; part < group; part++) {
+                    if (v * bytes % 64 == 0) __builtin_prefetch(ahead[part] + (at + v) * bytes);
+                }
+                ek_store_i32(start + at * words + v, interleaved(bytes, group, row, at + v, true, (vbool){0}));
             }
-            ek_store_i32(start + (at - at % EK_PANEL) * words + at % EK_PANEL, (vi32)word ^ bias_of(bytes));
+        }
+        for (; at < columns; at += EK_LANES) {
+            const vi32 last = interleaved(bytes, (int)ek_min_i64(count - k, group), row, at, false, ek_first_lanes(columns - at));
+            ek_store_i32(start + (at - at % EK_PANEL) * words + at % EK_PANEL, last);
         }
     }
 }
