@@ -100,8 +100,10 @@ export type Routine =
   /** (result, stride, rows, count, length): row j becomes column j. Elements have 32 bits. */
   | "transpose"
   /**
-   * (result, stride, rows, count, offsets, live, length, widens): row i of the result has the elements at `offsets` from
-   * `rows[i]`, or 0 where the `i32` in `live` is. They keep their type, unless it `widens` them to `f32`.
+   * (result, stride, rows, count, length, offsets, lanes, edges, limits, widens): row r of the result has the elements
+   * at `offsets` from `rows[r]`, in their own type unless it `widens` them to `f32`. `lanes` has rows of `i32`, `stride`
+   * apart. An element is 0 where the first of those is, or where for an edge e, `lanes[1 + e] + limits[4r + 2e]` is not
+   * from 0 to below `limits[4r + 2e + 1]`.
    */
   | "gatherRows"
   /** (result, seed, first, count): `uniform` at consecutive positions. */

@@ -12,7 +12,7 @@ import { prepare } from "./prepare.ts";
 import { lowerDot } from "./products.ts";
 import { Ranges } from "./ranges.ts";
 import { lowerDraws, lowerSort, lowerTranspose } from "./routines.ts";
-import { lowerLoop, Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
+import { lowerLoop, readScalar, Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
 import { type Frame, type Memory, Names, Scope } from "./scope.ts";
 import { sinkSweeps } from "./sweeps.ts";
 import { type Task, tasksOf, withNested } from "./tasks.ts";
@@ -141,6 +141,7 @@ function lowerNests(lowering: Lowering, scope: Scope, nests: readonly Nest[]): v
       lowerLanes(lowering, scope, nest.axis, nest.tasks, upcomingAccesses(nest, nests, lowering.layouts));
     } else {
       const { count } = scope.placement(nest.axis);
+      const restore = holdRunningScalars(scope, nest);
       scope.repeat(`${nest.axis.name}_at`, count, 1, (inner, at) => {
         inner.moveTo(nest.axis, nest.reverse ? inner.declare("backwards", minus(minus(count, integer(1)), at)) : at);
         const [only, ...others] = nest.body;
@@ -154,8 +155,30 @@ function lowerNests(lowering: Lowering, scope: Scope, nests: readonly Nest[]): v
           gathered.length > 0 ? gathered : upcomingAccesses(only, nest.body, lowering.layouts),
         );
       });
+      restore();
     }
   }
+}
+
+/** Takes out of their tiles the elements that a loop of scalars updates. The result puts them back. */
+function holdRunningScalars(scope: Scope, { axis, body }: Nest & { kind: "each" }): () => void {
+  const tasks = body.flatMap((nest) => (nest.kind === "task" && !nest.task.body && !nest.task.transposedFrom ? nest.task : []));
+  const statements = tasks.map(({ statement }) => statement);
+  const isScalar = tasks.length === body.length && statements.every(({ kind }) => ["let", "set", "store"].includes(kind));
+  const updated = statements.flatMap((each) => (isScalar && each.kind === "set" && !each.target.axes.includes(axis) ? each.target : []));
+  const held = [...new Set(updated)].flatMap((variable) => {
+    const home = scope.frame.homes.get(variable);
+    if (home?.kind !== "tile") return [];
+    const running = scope.declare(`${variable.name}_running`, readScalar(scope, variable));
+    scope.frame.homes.set(variable, running);
+    return { variable, home, running };
+  });
+  return () => {
+    for (const { variable, home, running } of held) {
+      scope.frame.homes.set(variable, home);
+      writeScalar(scope, variable, running, true);
+    }
+  };
 }
 
 function lowerTask(lowering: Lowering, scope: Scope, { task, body }: Nest & { kind: "task" }): void {

@@ -5,9 +5,10 @@ import type { DType } from "@einkorn/spec";
 import { apply, type Expression, integer, less, plus, roundUp, times, truth, zero } from "./code.ts";
 import { lowerLanes } from "./lane-loop.ts";
 import type { Lowering } from "./lowering.ts";
+import { assignRow } from "./one-row.ts";
 import type { Dot } from "./prepare.ts";
 import { call, inParts, lowerTranspose, tileOf } from "./routines.ts";
-import { assignRow, Rows } from "./rows.ts";
+import { Rows } from "./rows.ts";
 import { readScalar, Scalars, writeScalar } from "./scalars.ts";
 import type { Scope } from "./scope.ts";
 import { applyValue, castValue, identityOf, readVariable } from "./values.ts";
@@ -86,7 +87,7 @@ function leftRows(lowering: Lowering, scope: Scope, { left, axis, target }: Dot,
 
 function rightRows(lowering: Lowering, scope: Scope, dot: Dot, dtypes: readonly DType[]): Rows {
   const along = runsAlong(lowering, dot);
-  const [across, batch] = along === dot.axis ? [dot.target.axes[1], lowering.machine.lanes] : [dot.axis, 8];
+  const [across, batch] = along === dot.axis ? [dot.target.axes[1], lowering.machine.lanes] : [dot.axis, 16];
   return new Rows(lowering, scope, dot.right, { across, along, dtypes, batch });
 }
 

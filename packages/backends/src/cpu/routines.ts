@@ -4,7 +4,8 @@ import { type Axis, operandsOf, type Statement, type Value, type Variable } from
 import type { DType } from "@einkorn/spec";
 import { apply, type Expression, integer, least, less, minus, offset, plus, type Routine, times } from "./code.ts";
 import type { Lowering } from "./lowering.ts";
-import { computeRow, Rows } from "./rows.ts";
+import { computeRow } from "./one-row.ts";
+import { Rows } from "./rows.ts";
 import { read, Scalars, writeScalar } from "./scalars.ts";
 import { found, type Scope, type Tile } from "./scope.ts";
 

@@ -4,43 +4,15 @@
  * A row that lies in memory as it is, gathered or not, is used in place. Any other is computed into scratch memory.
  */
 
-import type { Axis, Value, Variable } from "@einkorn/compiler";
+import type { Axis, Value } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
-import { allOf, apply, type Expression, integer, type Name, offset, times, truth, vectorOfDType } from "./code.ts";
-import { lowerLanes } from "./lane-loop.ts";
+import { allOf, apply, type Expression, integer, type Name, offset, times } from "./code.ts";
 import type { Lowering } from "./lowering.ts";
-import { Scalars, writeScalar } from "./scalars.ts";
+import { computeRow } from "./one-row.ts";
+import { type Pattern, patternOf } from "./row-patterns.ts";
+import { Scalars } from "./scalars.ts";
 import { found, type Scope } from "./scope.ts";
-import { applyValue, castValue, isIntegerType, literalValue, readVariable } from "./values.ts";
-
-/** Gives a variable that has one axis left its value, in vectors if the kernel has them. */
-export function assignRow(lowering: Lowering, scope: Scope, target: Variable, value: Value, axis: Axis): void {
-  if (lowering.narrow) {
-    const statement = { kind: "set" as const, target, value };
-    lowerLanes(lowering, scope, axis, [{ statement, order: [axis], vector: true, comments: [] }]);
-    return;
-  }
-  scope.repeat(`${axis.name}_at`, scope.placement(axis).count, 1, (inner, at) => {
-    inner.moveTo(axis, at);
-    writeScalar(inner, target, new Scalars(inner, [value]).of(value), true);
-  });
-}
-
-/** Computes a value along one axis into the memory at `row`, which has room for whole vectors. */
-export function computeRow(
-  lowering: Lowering,
-  scope: Scope,
-  row: Expression,
-  dtype: DType,
-  value: Value,
-  axis: Axis,
-): void {
-  const type = vectorOfDType(dtype) === "vi32" ? "index" : value.type;
-  const target: Variable = { name: "row", type, axes: [axis], mutable: false };
-  const pointer = offset(row, times(scope.placement(axis).skipped, integer(-1)));
-  scope.frame.homes.set(target, { kind: "tile", pointer, dtype, axes: [axis], strides: [integer(1)] });
-  assignRow(lowering, scope, target, value, axis);
-}
+import { isIntegerType } from "./values.ts";
 
 export interface RowOptions {
   /** The axis that tells rows apart, and the one that each row runs along. */
@@ -50,60 +22,6 @@ export interface RowOptions {
   readonly dtypes: readonly DType[];
   /** The most rows that are computed at once, if not all. */
   readonly batch?: number;
-}
-
-/** How to gather rows whose elements all lie at the same offsets from their starts. */
-interface Pattern {
-  readonly starts: Name;
-  startOf(scope: Scope): Expression;
-  gather(scope: Scope, result: Expression, stride: Expression): void;
-}
-
-/** If a load has such rows, this computes the offsets. */
-function patternOf(
-  lowering: Lowering,
-  scope: Scope,
-  load: Value,
-  { across, along }: RowOptions,
-  dtype: DType,
-): Pattern | undefined {
-  if (load.kind !== "load" || !lowering.machine.gathersRows || !lowering.narrow) return undefined;
-  const { access } = load;
-  const { buffer, indices, checked, mask } = access;
-  const isShared = (value: Value): boolean => !value.axes.includes(across);
-  const apart = indices.every((index, at) => isShared(index) || !(checked[at] || index.axes.includes(along)));
-  const floats = ["f32", "bf16", "f16"].includes(buffer.dtype) && [buffer.dtype, "f32"].includes(dtype);
-  if (!apart || !floats || (mask && !isShared(mask)) || lowering.layouts.isContiguous(access, along)) return undefined;
-
-  const { shape, strides } = found(scope.frame.buffers, buffer.name);
-  const known = (expression: Expression): Value => {
-    const variable: Variable = { name: "size", type: "i64", axes: [], mutable: false };
-    scope.frame.homes.set(variable, scope.declare(`${buffer.name}_size`, expression));
-    return readVariable(variable);
-  };
-  const test = (op: "le" | "lt", a: Value, b: Value): Value => ({ ...applyValue(op, a, b), type: "bool" });
-  const shared = [...indices.entries()].filter(([, index]) => isShared(index));
-  const steps = shared.map(([at, index]) => applyValue("mul", castValue("i64", index), known(strides[at])));
-  const inside = shared
-    .filter(([at]) => checked[at])
-    .map(([at, index]) => [castValue("i64", index), known(shape[at])])
-    .flatMap(([index, extent]) => [test("le", literalValue("i64", 0n), index), test("lt", index, extent)]);
-  const total = steps.reduce((a, b) => applyValue("add", a, b), literalValue("i64", 0n));
-  const allowed = inside.reduce((a, b) => applyValue("and", a, b), mask ?? literalValue("bool", true));
-  const offsets = lowering.reserve(`${buffer.name}_offsets`, "*i64", lowering.strideOf(along));
-  const live = lowering.reserve(`${buffer.name}_live`, "*i32", lowering.strideOf(along));
-  computeRow(lowering, scope, offsets, "i64", total, along);
-  computeRow(lowering, scope, live, "i32", castValue("index", allowed), along);
-  const starts = lowering.reserve(`${buffer.name}_starts`, `**${buffer.dtype}`, lowering.blockOf(across));
-  return {
-    starts,
-    startOf: (inner) => new Scalars(inner, indices).address(access, (index) => !isShared(index)),
-    gather(inner, result, stride) {
-      const [count, length] = [across, along].map((axis) => inner.placement(axis).count);
-      const operands = [result, stride, starts, count, offsets, live, length, truth(dtype !== buffer.dtype)];
-      inner.add({ kind: "routine", op: "gatherRows", dtype: buffer.dtype, operands });
-    },
-  };
 }
 
 export class Rows {
@@ -170,8 +88,8 @@ export class Rows {
     const { across, along, batch } = this.options;
     const stride = lowering.strideOf(along);
     const { pattern } = this;
-    const setRow = (inner: Scope, at: Expression, row: Expression, table = this.table): void =>
-      inner.add({ kind: "effect", op: "setRow", operands: [table, at, row] });
+    const setRow = (inner: Scope, at: Expression, row: Expression): void =>
+      inner.add({ kind: "effect", op: "setRow", operands: [this.table, at, row] });
     const capacity = batch ? integer(batch) : lowering.blockOf(across);
     const staged = this.inPlace
       ? undefined
@@ -184,7 +102,7 @@ export class Rows {
         return;
       }
       const row = inner.declare("row", offset(staged, times(at, stride)));
-      if (pattern) setRow(inner, at, pattern.startOf(inner), pattern.starts);
+      if (pattern) pattern.addRow(inner, at);
       else computeRow(lowering, inner, row, dtype, this.value, along);
       setRow(inner, at, row);
     });

@@ -5,30 +5,49 @@
 
 #include "ek_rows.h"
 
-#define EK_EACH_ROW(elements)                                                              \
-    for (int64_t r = 0; r < count; r++) {                                                  \
-        const EK_STORED *const row = rows[r];                                              \
-        if (widens) ek_store_f32((float *)result + r * stride + at, elements);             \
-        else EK_JOIN(ek_store_, EK_TYPE)((EK_STORED *)result + r * stride + at, elements); \
+enum { MOST_RUNS = 3 };
+
+/* Stores `elements` for each row, with `row` its start and `inside` the lanes that may be read there. */
+#define EK_EACH_ROW(elements)                                                                       \
+    for (int64_t r = 0; r < count; r++) {                                                           \
+        const EK_STORED *const row = rows[r];                                                       \
+        vbool inside = mask;                                                                        \
+        if (edges > 0) inside &= ek_inside_vi32(first_edge + (int32_t)limits[4 * r], limits[4 * r + 1]);      \
+        if (edges > 1) inside &= ek_inside_vi32(second_edge + (int32_t)limits[4 * r + 2], limits[4 * r + 3]); \
+        if (widens) ek_store_f32((float *)result + r * stride + at, elements);                      \
+        else EK_JOIN(ek_store_, EK_TYPE)((EK_STORED *)result + r * stride + at, elements);          \
     }
+#define EK_RUN(run) (vi32)load_row_masked(row + starts[run], inside & in_run[run])
+
+/* Cuts the lanes into runs of neighbours. Each has its lanes, and the offset that lane 0 would have in it. */
+EK_INLINE int find_runs(const int64_t *offsets, vbool mask, int64_t *starts, vbool *in_run) {
+    const vi64 shifted = ek_sub_vi64(ek_load_i64(offsets), ek_vi64_from_vi32(ek_iota()));
+    int runs = 0;
+    for (; ek_any_lanes_vbool(mask) && runs < MOST_RUNS; runs++) {
+        const int lane = __builtin_ctz(ek_lane_bits(mask));
+        starts[runs] = offsets[lane] - lane;
+        in_run[runs] = mask & ek_eq_vi64(shifted, ek_splat_vi64(starts[runs]));
+        mask &= ~in_run[runs];
+    }
+    return ek_any_lanes_vbool(mask) ? MOST_RUNS + 1 : runs;
+}
 
 EK_DEFINE(EK_GATHER_ROWS, rows) {
     for (int64_t at = 0; at < length; at += EK_LANES) {
-        const vbool mask = ek_first_lanes(length - at) & (ek_load_i32(live + at) != 0);
-        const vi64 wide = ek_load_i64(offsets + at);
-        int64_t first, span;
-        if (!ek_any_lanes_vbool(mask)) {
-            EK_EACH_ROW(ek_splat_vf32(0))
-        } else if (ek_window_vi64(wide, mask, &first, &span)) {
-            const int skipped = __builtin_ctz(ek_lane_bits(mask));
-            const vi32 from = mask & (ek_vi32_from_vi64(wide) - (int32_t)first);
-            const vbool low = ek_first_lanes(span), high = ek_first_lanes(span - EK_LANES);
-            if (ek_all_lanes_vbool(~mask | (from == ek_iota() - skipped))) EK_EACH_ROW(load_row_masked(row + first - skipped, mask))
-            else EK_EACH_ROW((vf32)(mask & (vi32)ek_shuffle_vf32(load_row_masked(row + first, low), load_row_masked(row + first + EK_LANES, high), from)))
+        const vbool mask = ek_first_lanes(length - at) & (ek_load_i32(lanes + at) != 0);
+        const vi32 first_edge = ek_load_i32(lanes + (edges > 0) * stride + at), second_edge = ek_load_i32(lanes + edges * stride + at);
+        const vi64 wide = ek_load_i64(offsets + at), twice = ek_vi64_from_vi32(2 * ek_iota());
+        int64_t starts[MOST_RUNS] = {0};
+        vbool in_run[MOST_RUNS] = {{0}};
+        const int runs = find_runs(offsets + at, mask, starts, in_run);
+        if (runs <= 1) {
+            EK_EACH_ROW((vf32)EK_RUN(0))
+        } else if (runs <= MOST_RUNS) {
+            EK_EACH_ROW((vf32)(EK_RUN(0) | EK_RUN(1) | EK_RUN(2)))
+        } else if (ek_all_lanes_vbool(~mask | ek_eq_vi64(ek_sub_vi64(wide, twice), ek_splat_vi64(offsets[at])))) {
+            EK_EACH_ROW(EK_JOIN(ek_load_strided_masked_, EK_TYPE)(row + offsets[at], 2, inside))
         } else {
-            int64_t some[EK_LANES];
-            ek_store_i64(some, ek_select_vi64(mask, wide, ek_splat_vi64(offsets[at + __builtin_ctz(ek_lane_bits(mask))])));
-            EK_EACH_ROW((vf32)(mask & (vi32)EK_GATHER_LISTED(EK_TYPE, EK_STORED, row, some)))
+            EK_EACH_ROW(EK_JOIN(ek_gather_far_, EK_TYPE)(row, wide, inside))
         }
     }
 }

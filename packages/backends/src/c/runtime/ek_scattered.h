@@ -201,8 +201,7 @@ EK_LONG(i64, int64_t, vi64)
 EK_LONG(u64, uint64_t, vi64)
 
 /* A gather of all lanes, at the offsets that `list` points to. */
-#define EK_GATHER_LISTED(t, T, base, list) EK_GATHER_LISTED_AS(t, T, base, list)
-#define EK_GATHER_LISTED_AS(t, T, base, list)                               \
+#define EK_GATHER_LISTED(t, T, base, list)                                  \
     ({                                                                      \
         T ek_some[EK_LANES];                                                \
         EK_UNROLL for (int ek_lane = 0; ek_lane < EK_LANES; ek_lane++) {    \
