@@ -5,6 +5,7 @@
  */
 
 import { type Axis, mapValues, type Statement, type Value, valuesOf } from "@einkorn/compiler";
+import { DTYPES } from "@einkorn/spec";
 import {
   apply,
   type Code,
@@ -21,7 +22,7 @@ import {
 } from "./code.ts";
 import { interiorOf } from "./interior.ts";
 import type { Lowering } from "./lowering.ts";
-import { isCostly, isLight, type Upcoming, upcomingRow } from "./prefetch.ts";
+import { gatheredRows, isCostly, isLight, ROWS_AHEAD, type Upcoming, upcomingRow } from "./prefetch.ts";
 import { cutIntoRuns, type Runs } from "./quotients.ts";
 import { lowerLoop, readScalar, Scalars, scalarType, writeScalar } from "./scalars.ts";
 import { found, type Scope } from "./scope.ts";
@@ -30,8 +31,7 @@ import { COMBINE, identityOf, readVariable } from "./values.ts";
 import { carrying, storeVector, writeVector } from "./vector-stores.ts";
 import { type Turn, Vectors } from "./vectors.ts";
 
-/** The `f32` of a cache line. */
-const LINE = 16;
+const LINE_BYTES = 64;
 
 type Combining = Statement & { kind: "reduce" | "scan" };
 
@@ -161,11 +161,13 @@ class LaneLoop {
     const shared = { lowering, axis, partial, before, hoisted: new Map() };
     const interior = interiorOf(before, axis, this.tasks);
     const rows = (inRuns ? [] : this.upcoming).flatMap((upcoming) => upcomingRow(scope, upcoming, count) ?? []);
+    const startsOf = (vectors: number): Expression[] =>
+      Array.from({ length: vectors }, (_, copy) => plus(at, integer(copy * machine.lanes)));
     // All turns add to what comes before the loop, so they share its names.
     const wholeTurns = (vectors: number): Code => {
       const body = scope.beside();
-      const starts = Array.from({ length: vectors }, (_, copy) => plus(at, integer(copy * machine.lanes)));
-      for (const start of starts.filter((_, copy) => (copy * machine.lanes) % LINE === 0)) {
+      const starts = startsOf(vectors);
+      for (const start of starts.filter((_, copy) => (copy * machine.lanes * 4) % LINE_BYTES === 0)) {
         for (const row of rows) body.add({ kind: "effect", op: "prefetch", operands: [offset(row, start)] });
       }
       this.lowerTurns(
@@ -177,12 +179,25 @@ class LaneLoop {
       const condition = apply("le", "bool", plus(at, step), interior?.stop ?? count);
       return { kind: "for", counter: at, condition, step, body: body.code };
     };
+    const lastTurns = (vectors: number): Code[] => {
+      const body = scope.beside();
+      const turns = startsOf(vectors).map((start) => {
+        const live = body.declare("live", apply("firstLanes", "vbool", minus(count, start)));
+        return { ...shared, at: start, live, partial: partial || vectors > 1, registers: new Map() };
+      });
+      this.lowerTurns(body, turns, this.tasks);
+      return body.code;
+    };
+    const hasMore = (vectors: number): Expression => less(plus(at, integer(vectors * machine.lanes)), count);
+    if (this.hasInnerLoop() && !interior) {
+      // The rest takes one more run of the inner loop, however many vectors it has.
+      const rest: Code = { kind: "if", condition: hasMore(2), body: lastTurns(4), otherwise: lastTurns(2) };
+      scope.add(wholeTurns(4), { kind: "if", condition: hasMore(0), body: [rest] });
+      return;
+    }
     const wide = this.width();
     const whole = (wide > 1 ? [wide, 1] : [1]).map(wholeTurns);
-    const last = scope.beside();
-    const live = last.declare("live", apply("firstLanes", "vbool", minus(count, at)));
-    this.lowerTurns(last, [{ ...shared, at, live, registers: new Map() }], this.tasks);
-    const lastTurn: Code = { kind: "if", condition: less(at, count), body: last.code };
+    const lastTurn: Code = { kind: "if", condition: hasMore(0), body: lastTurns(1) };
     if (!interior) {
       scope.add(...whole, lastTurn);
       return;
@@ -192,9 +207,13 @@ class LaneLoop {
     scope.add({ kind: "for", counter: at, condition: less(at, count), step, body: [inside, lastTurn] });
   }
 
+  private hasInnerLoop(): boolean {
+    return this.tasks.some(({ sweeps, statement }) => sweeps || statement.kind === "loop");
+  }
+
   /** How many vectors go side by side, where one alone would wait for its own results. */
   private width(): number {
-    if (this.tasks.some(({ sweeps, statement }) => sweeps || statement.kind === "loop")) return 4;
+    if (this.hasInnerLoop()) return 4;
     return valuesIn(this.tasks).some((value) => isCostly(value, this.axis))
       ? this.lowering.machine.blockVectors > 2
         ? 4
@@ -220,6 +239,7 @@ class LaneLoop {
         const repeat = (): void =>
           scope.repeat(`${sweeps.name}_at`, scope.placement(sweeps).count, 1, (inner, at) => {
             inner.moveTo(sweeps, at);
+            this.fetchAhead(inner, turns, sweeps, body);
             within(inner);
           });
         carrying(all, task, repeat);
@@ -237,6 +257,18 @@ class LaneLoop {
       }
       if (task.body || statement.kind === "set" || statement.kind === "store")
         for (const vectors of all) vectors.forget();
+    }
+  }
+
+  /** Rows that data picks lie where the processor cannot foresee. */
+  private fetchAhead(scope: Scope, turns: readonly Turn[], rows: Axis, tasks: readonly Task[]): void {
+    const { layouts, machine } = this.lowering;
+    for (const upcoming of gatheredRows({ axis: this.axis, tasks }, rows, layouts)) {
+      const row = upcomingRow(scope, upcoming, integer(0), ROWS_AHEAD.swept);
+      const perLine = LINE_BYTES / DTYPES[upcoming.access.buffer.dtype].bytes;
+      for (const { at } of turns.filter((_, copy) => (copy * machine.lanes) % perLine === 0)) {
+        if (row) scope.add({ kind: "effect", op: "prefetch", operands: [offset(row, at)] });
+      }
     }
   }
 

@@ -162,10 +162,15 @@ function lowerNests(lowering: Lowering, scope: Scope, nests: readonly Nest[]): v
 
 /** Takes out of their tiles the elements that a loop of scalars updates. The result puts them back. */
 function holdRunningScalars(scope: Scope, { axis, body }: Nest & { kind: "each" }): () => void {
-  const tasks = body.flatMap((nest) => (nest.kind === "task" && !nest.task.body && !nest.task.transposedFrom ? nest.task : []));
+  const tasks = body.flatMap((nest) =>
+    nest.kind === "task" && !nest.task.body && !nest.task.transposedFrom ? nest.task : [],
+  );
   const statements = tasks.map(({ statement }) => statement);
-  const isScalar = tasks.length === body.length && statements.every(({ kind }) => ["let", "set", "store"].includes(kind));
-  const updated = statements.flatMap((each) => (isScalar && each.kind === "set" && !each.target.axes.includes(axis) ? each.target : []));
+  const isScalar =
+    tasks.length === body.length && statements.every(({ kind }) => ["let", "set", "store"].includes(kind));
+  const updated = statements.flatMap((each) =>
+    isScalar && each.kind === "set" && !each.target.axes.includes(axis) ? each.target : [],
+  );
   const held = [...new Set(updated)].flatMap((variable) => {
     const home = scope.frame.homes.get(variable);
     if (home?.kind !== "tile") return [];

@@ -78,11 +78,15 @@ export interface Upcoming {
   readonly further?: Axis;
 }
 
-/** How many rows ahead gathered rows are fetched. */
-const ROWS_AHEAD = 2;
+/** How many rows ahead gathered rows are fetched: whole ones, and the few vectors of each that a sweep takes. */
+export const ROWS_AHEAD = { whole: 2, swept: 16 };
 
 /** Rows that are picked by data, and those that go with them, in a loop over `rows` that has only this pass. */
-export function gatheredRows(pass: Nest & { kind: "lanes" }, rows: Axis, layouts: Layouts): Upcoming[] {
+export function gatheredRows(
+  pass: Pick<Nest & { kind: "lanes" }, "axis" | "tasks">,
+  rows: Axis,
+  layouts: Layouts,
+): Upcoming[] {
   const statements = pass.tasks.map((task) => task.statement);
   const stores = statements.flatMap((each) => (each.kind === "store" ? each.access : []));
   const accesses = [...stores, ...loadsIn(statements.flatMap(valuesOf))].filter(
@@ -135,6 +139,7 @@ export function upcomingRow(
   scope: Scope,
   { access, next, further }: Upcoming,
   length: Expression,
+  distance = ROWS_AHEAD.whole,
 ): Expression | undefined {
   const isKnown = (variable: Variable): boolean =>
     scope.frame.homes.get(variable)?.kind === "name" || (further !== undefined && scope.frame.homes.has(variable));
@@ -143,7 +148,7 @@ export function upcomingRow(
   if (further) {
     // Tiles end with the axis. Tensors go on, maybe with what the next program needs, and are read with checks.
     const { at, count } = scope.placement(further);
-    const wanted = plus(at, integer(ROWS_AHEAD));
+    const wanted = plus(at, integer(distance));
     const inTiles = variablesIn(access.indices).some((variable) => variable.axes.includes(further));
     ahead.moveTo(further, inTiles ? least(wanted, minus(count, integer(1))) : wanted);
   }

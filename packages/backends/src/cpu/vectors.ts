@@ -10,6 +10,7 @@ import {
   elementOf,
   integer,
   isInteger,
+  least,
   less,
   offset,
   plus,
@@ -221,6 +222,20 @@ export class Vectors {
         type,
         this.hoist(value, "phase", this.turn.axis.name, () =>
           plus(splat("vi32", this.turn.before.held(value)), pattern),
+        ),
+      );
+    }
+    const isPosition = (each: Value): boolean =>
+      (each.kind === "cast" ? each.operand : each).kind === "lane" && ranges.fits(each);
+    if (value.type === "bool" && operands.some(isPosition) && operands.some(this.isUniform)) {
+      // No position is at an end of 32 bits, so a scalar beyond them compares as that end does.
+      const near = (scalar: Expression): Expression =>
+        least(apply("max", "i64", scalar, integer(-(2 ** 31))), integer(2 ** 31 - 1));
+      return apply(
+        op,
+        type,
+        ...operands.map((each) =>
+          this.varies(each) ? this.of(each) : splat("vi32", near(this.turn.before.held(each))),
         ),
       );
     }

@@ -55,13 +55,30 @@ const PRODUCTS = [
 
 const OTHERS = [
   spec(
+    "stem",
+    "x: f32[2 * H, 2 * W, 3]; w: f32[F, 3, 3, 3]",
+    "y: f32[F, H, W]",
+    [
+      "padded[i, j, c] = x[i, j, c] if i >= 0 and j >= 0 else 0",
+      "y[f, i, j] = sum(padded[2 * i + r - 1, 2 * j + s - 1, c] * w[f, c, r, s] for c in range(3) for r in range(3) for s in range(3))",
+    ],
+    { H: 3, W: 19, F: 14 },
+  ),
+  spec(
+    "edges",
+    "x: f32[M, N]; book: f32[11]",
+    "y: f32[M, N]",
+    ["y[m, n] = x[m, max(n - 2, 0)] * book[n % 11] + sum(x[m, min(j + 1, N - 1)] for j in range(n, N))"],
+    { M: 2, N: 70 },
+  ),
+  spec(
     "planes",
     "x: f32[B, C, H, W]; w: f32[F, C, 2, 2]",
     "y: f32[B, F, H, W]",
     [
       "y[b, f, i, j] = sum(x[b, c, i + r, j - s] * w[f, c, r, s] for c in range(C) for r in range(2) for s in range(2) if i + r < H and j >= s)",
     ],
-    { B: 2, C: 11, H: 3, W: 21, F: 14 },
+    { B: 2, C: 67, H: 3, W: 21, F: 14 },
   ),
   spec(
     "pool",

@@ -44,9 +44,9 @@ interface Split {
   readonly length: Expr;
 }
 
-function splitBy(index: Index, length: Expr): Split | undefined {
+function splitBy(index: Index, length: Expr, shortest: number): Split | undefined {
   const [term, ...others] = polynomialOf(length);
-  if (!term || others.length > 0 || !isHost(length) || !isNonNegative(length) || isLiteralBelow(length, SHORTEST_RUN))
+  if (!term || others.length > 0 || !isHost(length) || !isNonNegative(length) || isLiteralBelow(length, shortest))
     return undefined;
   const { quotient, rest } = divideTerms(polynomialOf(index.hi), term);
   const runs = fromPolynomial(quotient);
@@ -54,18 +54,18 @@ function splitBy(index: Index, length: Expr): Split | undefined {
 }
 
 /** The split with the longest runs that the expressions ask for. */
-function findSplit(index: Index, roots: readonly Expr[]): Split | undefined {
+function findSplit(index: Index, roots: readonly Expr[], shortest = SHORTEST_RUN): Split | undefined {
   if (!isConstant(index.lo, 0n) || !isHost(index.hi)) return undefined;
   const splits = nodesOf(roots, (expr) => expr.free.includes(index)).flatMap((expr) => {
     if (isOp(expr, "floordiv") || isOp(expr, "mod"))
-      return (expr.args[0] === index && splitBy(index, expr.args[1])) || [];
+      return (expr.args[0] === index && splitBy(index, expr.args[1], shortest)) || [];
     const edge =
       isOp(expr, "lt") && expr.args[0] === index
         ? expr.args[1]
         : isOp(expr, "le") && expr.args[1] === index
           ? expr.args[0]
           : undefined;
-    const split = edge && splitBy(index, edge);
+    const split = edge && splitBy(index, edge, SHORTEST_RUN);
     return split && isLiteralBelow(split.runs, MOST_UNROLLED + 1) ? split : [];
   });
   return splits.sort((a, b) => Number((integerOf(b.length) ?? 0n) - (integerOf(a.length) ?? 0n)))[0];
@@ -86,10 +86,11 @@ function splitDomain(equation: Simple, index: Index, { runs, length }: Split): S
 const sameDomain = (a: Simple, b: Simple): boolean =>
   a.domain.length === b.domain.length && a.domain.every((index, at) => index === b.domain[at]);
 
-/** Whether short runs would break up the contiguous columns of a matrix product, which a CPU's vectors lie along. */
-function splitsColumns(equation: Simple, index: Index, { length }: Split): boolean {
-  const columns = equation.kind === "assign" && equation.indices.at(-1) === index && isLiteralBelow(length, 64);
-  return columns && nodesOf(exprsOf(equation)).some((each) => each.kind === "reduce" && isProduct(each));
+/** In a matrix product, a CPU wants its contiguous columns in long runs, and any other index free of quotients. */
+function shortestRun(equation: Simple, index: Index, { target }: PassContext): number {
+  const multiplies = nodesOf(exprsOf(equation)).some((each) => each.kind === "reduce" && isProduct(each));
+  if (target.kind !== "cpu" || equation.kind !== "assign" || !multiplies) return SHORTEST_RUN;
+  return equation.indices.at(-1) === index ? 64 : 2;
 }
 
 /** Equations over one domain are split alike, so that they can still share a kernel. */
@@ -103,8 +104,8 @@ export const splitDomains: Pass = (equations, context) => {
     const equation = current[at];
     if (!splittable(equation)) continue;
     for (const index of equation.domain) {
-      const split = findSplit(index, exprsOf(equation));
-      if (!split || (context.target.kind === "cpu" && splitsColumns(equation, index, split))) continue;
+      const split = findSplit(index, exprsOf(equation), shortestRun(equation, index, context));
+      if (!split) continue;
       context.note(
         `The index ${describe(index)} is split into runs of ${describe(split.length)}, which share what depends on the run alone.`,
       );

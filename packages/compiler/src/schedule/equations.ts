@@ -64,7 +64,8 @@ function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): 
       context.schedule(part, context);
     return undefined;
   }
-  const asItIs = (): Cut | undefined => (product ? scheduleProduct(group, product, context) : scheduleRows(group, context));
+  const asItIs = (): Cut | undefined =>
+    product ? scheduleProduct(group, product, context) : scheduleRows(group, context);
   const joined = context.target.kind === "cpu" && context.products !== false ? joinedDepths(group) : undefined;
   if (!joined) return asItIs();
   const whole = (): void => {

@@ -25,7 +25,8 @@ import { reduce, rewriter, substitution } from "../expr/rewrite.ts";
 import { isProduct, occurrencesOf } from "../expr/structure.ts";
 import { type Group, rootsOf } from "./group.ts";
 
-const SHORTEST_DEPTH = 16;
+/** Operands that are contiguous along the depth are used in place, which a joined depth would end. */
+const SHORTEST_DEPTH = { contiguous: 16, strided: 64 };
 
 /** The plain sums that lie directly inside each other, from this one in. */
 function chainOf(expr: Expr): Reduction[] {
@@ -50,7 +51,10 @@ export function joinedDepths(group: Group): { pays: Expr; equations: Simple[] } 
       () => undefined,
       (expr) => (expr === node ? labelled(joined, node.label) : undefined),
     );
-    const pays = lt(innermost.index.hi, int(SHORTEST_DEPTH));
+    const contiguous = nodesOf([innermost.body]).some(
+      (each) => each.kind === "load" && each.args.at(-1)?.free.includes(innermost.index),
+    );
+    const pays = lt(innermost.index.hi, int(contiguous ? SHORTEST_DEPTH.contiguous : SHORTEST_DEPTH.strided));
     return { pays, equations: group.equations.map((equation) => mapEquation(equation, replace)) };
   }
   return undefined;

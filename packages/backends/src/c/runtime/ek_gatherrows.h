@@ -17,6 +17,7 @@ enum { MOST_RUNS = 3 };
         if (widens) ek_store_f32((float *)result + r * stride + at, elements);                      \
         else EK_JOIN(ek_store_, EK_TYPE)((EK_STORED *)result + r * stride + at, elements);          \
     }
+#define EK_LISTED(t, row, list) EK_GATHER_LISTED(t, EK_STORED, row, list)
 #define EK_RUN(run) (vi32)load_row_masked(row + starts[run], inside & in_run[run])
 
 /* Cuts the lanes into runs of neighbours. Each has its lanes, and the offset that lane 0 would have in it. */
@@ -46,6 +47,10 @@ EK_DEFINE(EK_GATHER_ROWS, rows) {
             EK_EACH_ROW((vf32)(EK_RUN(0) | EK_RUN(1) | EK_RUN(2)))
         } else if (ek_all_lanes_vbool(~mask | ek_eq_vi64(ek_sub_vi64(wide, twice), ek_splat_vi64(offsets[at])))) {
             EK_EACH_ROW(EK_JOIN(ek_load_strided_masked_, EK_TYPE)(row + offsets[at], 2, inside))
+        } else if (edges == 0 && ek_all_lanes_vbool(mask)) {
+            int64_t list[EK_LANES];
+            ek_store_i64(list, wide);
+            EK_EACH_ROW(EK_LISTED(EK_TYPE, row, list))
         } else {
             EK_EACH_ROW(EK_JOIN(ek_gather_far_, EK_TYPE)(row, wide, inside))
         }
