@@ -11,7 +11,7 @@ import { atMost, choose, clamp, over, roundUp, type Size, tilesOf, times } from 
 const ONE = int(1);
 /** The rows of a block of registers, and how many rows read the right operand in place. */
 const BLOCK_ROWS = 6;
-const FEW_ROWS = 2 * BLOCK_ROWS;
+export const FEW_ROWS = 2 * BLOCK_ROWS;
 /** The most rows that share a packed right operand, and the fewest that pay for packing it. */
 const TALLEST = 516;
 const LOWEST = 48;

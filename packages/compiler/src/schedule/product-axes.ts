@@ -84,6 +84,18 @@ export function sideOf(group: Group, { node }: Product, own: Index, other: Index
     : side;
 }
 
+/** Whether an operand lies in panels of columns: the rest of its side is further out in memory than the sum's index. */
+export function isPanelled({ node, column }: Product, side: readonly Index[]): boolean {
+  return operandsOf(node).some(({ kind, args }) => {
+    const outermost = args.findIndex((arg) => names(arg, node.index));
+    return (
+      kind === "load" &&
+      args.at(-1) === column &&
+      side.every((index) => index === column || args.slice(0, Math.max(0, outermost)).includes(index))
+    );
+  });
+}
+
 /** The group with those indices merged into one, in row-major order. */
 export function mergeIndices(group: Group, merged: readonly Index[]): Group {
   const sizes = merged.map((index) => index.hi);

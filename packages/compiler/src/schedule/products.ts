@@ -18,12 +18,13 @@ import {
 } from "../expr/structure.ts";
 import { store } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
+import { FEW_ROWS } from "./cpu-blocks.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
 import { isDecoded, repackOperand, scheduleDecoded, sideOfProduct } from "./operands.ts";
 import type { ProductBlocks, ProductShape } from "./policy.ts";
-import { mergeIndices, operandsOf, type Product, sideOf } from "./product-axes.ts";
+import { isPanelled, mergeIndices, operandsOf, type Product, sideOf } from "./product-axes.ts";
 import { gridAmong } from "./ragged.ts";
 import { applyCut, type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
 import { atMost, clamp, tilesOf, times } from "./sizing.ts";
@@ -313,6 +314,13 @@ export function scheduleProduct(group: Group, found: Product, context: ScheduleC
     const repeated = scheduleMerged(group, found, context);
     if (repeated) context.schedule(applyCut(group.equations, repeated, context), context);
   };
-  context.host.branch(boxes ? or(atMost(1024, extent), eq(mod(extent, int(64)), int(0))) : bool(false), keep, merge);
+  // A few rows stream their other operand, which on a CPU has to be in the order of memory.
+  const streams = context.target.kind === "cpu" && own === column && isPanelled(found, sides[at]);
+  const few = streams ? and(atMost(likelyPoints(sides[0]), FEW_ROWS), atMost(16, extent)) : bool(false);
+  context.host.branch(
+    boxes ? or(atMost(1024, extent), eq(mod(extent, int(64)), int(0)), few) : bool(false),
+    keep,
+    merge,
+  );
   return undefined;
 }
