@@ -18,8 +18,8 @@ import { Random } from "../inputs/random.ts";
 import { scalarOf } from "../inputs/scope.ts";
 import { argumentTensors, declarationOf, isFloat, resultTensors } from "../inputs/terms.ts";
 import { bytesOf, inLayout, LAYOUTS, splitFirstAxis } from "../inputs/views.ts";
-import { isStep } from "../training/step.ts";
-import { type Comparison, compareTensors, denseValues, type Element, typicalScale } from "./compare.ts";
+import { gradientScale } from "../training/scale.ts";
+import { type Comparison, compareTensors, denseValues, type Element } from "./compare.ts";
 import { isExact, toleranceFor } from "./tolerance.ts";
 import type { Arrangement, Trial } from "./trials.ts";
 
@@ -128,11 +128,11 @@ export class Problem {
     const { operator } = this.trial.chosen;
     const want = this.expected[name];
     const count = elementCount(want.shape);
-    // A gradient has been through two operators, and a whole row of it may cancel to 0.
-    const isGradient = isStep(this.spec) && !this.spec.training.spec.tensors.some((tensor) => tensor.name === name);
-    const tolerance = toleranceFor(this.spec, operator, name, isGradient ? 2 * slack : slack);
-    const usual = count < FEW_ELEMENTS || isGradient ? scales.get(name) : 0;
-    const leastScale = isGradient ? Math.max(usual ?? 0, typicalScale(want)) : usual;
+    const ofGradient = gradientScale(this.spec, this.expected, name);
+    // A gradient carries the error of the forward results that it reads, and then its own.
+    const tolerance = toleranceFor(this.spec, operator, name, ofGradient === undefined ? slack : 2 * slack);
+    const usual = count < FEW_ELEMENTS ? scales.get(name) : 0;
+    const leastScale = Math.max(usual ?? 0, ofGradient ?? 0);
     const strict = compareTensors(got, want, tolerance, { leastScale });
     const excusable = strict.worst && strict.wrong <= Math.max(UNSTABLE.count, UNSTABLE.share * count);
     if (!excusable || isExact(operator, name)) return strict;
