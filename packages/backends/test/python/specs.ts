@@ -31,11 +31,15 @@ compute: |
 `,
 ];
 
-/** The operators that torch_checks.py and sharded_checks.py call. The built-in ones keep only `f32`, to build quickly. */
+/** The operators that torch_checks.py and sharded_checks.py call. Built-in ones are narrowed, to build quickly. */
 export function checkedSpecs(): Spec[] {
   const names = ["add_rms_norm", "layer_norm", "matmul", "attention", "embedding", "batch_norm"];
   const builtIn = loadSpecs(names).map(
-    ({ source }) => source.replace("[bf16, f16, f32]", "[f32]").split("\nworkloads:")[0],
+    ({ source }) =>
+      source
+        .replace("[bf16, f16, f32]", "[f32]")
+        .replace("requires:\n  - H", "requires:\n  - D <= 16\n  - E <= 16\n  - H")
+        .split("\nworkloads:")[0],
   );
   return [...builtIn, ...OWN].map((text) => parseSpec(text));
 }

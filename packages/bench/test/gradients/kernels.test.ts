@@ -14,7 +14,7 @@ test.for([
   ["c", "cross_entropy"],
   ["c", "rope"],
   ["triton", "rms_norm"],
-  ["triton", "attention"],
+  ["cutile", "attention"],
 ])("on %s, the kernels of the gradient of %s agree with its equations", async ([provider, name], context) => {
   const health = await (await loadProvider(provider)).doctor();
   if (health.runs === "unavailable") context.skip(`Needs the provider ${provider}: ${health.remedy}`);

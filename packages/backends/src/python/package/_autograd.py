@@ -108,7 +108,7 @@ class EinkornTransformed(torch.autograd.Function):
 
     generate_vmap_rule = True
     forward = staticmethod(_forward)
-    setup_ctx = staticmethod(_save)
+    setup_context = staticmethod(_save)
     backward = staticmethod(_backward)
     jvp = staticmethod(_no_tangent)
 
