@@ -7,6 +7,10 @@ import { formatShare } from "./units.ts";
 export const RATIO_CAP = 4;
 
 const BUSY_SHARE = 0.3;
+/** A kernel that mostly reads may pass the rate of a copy by about this much. */
+const MOST_SHARE = 1.25;
+/** Rounds that differ by this factor say little. */
+const UNSTEADY = 1.5;
 
 type Kind = Baseline["kind"];
 
@@ -29,9 +33,20 @@ export function rivalOf({ baselines }: WorkloadResult): Timed | undefined {
   return bestBaseline(baselines, "pytorch", "outside") ?? bestBaseline(baselines, "unfused");
 }
 
-/** The floor over our time. It passes 1 where the data stays in a cache. */
-export function shareOfRoofline({ floorSeconds, time }: WorkloadResult): number | undefined {
-  return floorSeconds && time ? floorSeconds / time.seconds : undefined;
+/** The floor over our time, or "in cache" where that is more than memory could give. */
+export function shareOfRoofline({ floorSeconds, time }: WorkloadResult): number | "in cache" | undefined {
+  if (!floorSeconds || !time) return undefined;
+  const share = floorSeconds / time.seconds;
+  return share > MOST_SHARE ? "in cache" : share;
+}
+
+export function describeShare(workload: WorkloadResult): string {
+  const share = shareOfRoofline(workload) ?? "";
+  return typeof share === "number" ? formatShare(share) : share;
+}
+
+export function isUnsteady(time: Time | undefined): boolean {
+  return time !== undefined && Math.max(...time.rounds) > UNSTEADY * Math.min(...time.rounds);
 }
 
 export interface Row {
@@ -82,7 +97,11 @@ export function caveatsOf({ emulated, provider, otherLoad = 0, deterministic, op
   const load = `Other programs were using ${formatShare(otherLoad)} of the processors`;
   const tuned = operators.filter(({ records }) => records).map(({ name }) => name);
   const absent = [...new Set(rowsOf(operators).flatMap(({ workload }) => workload.absent ?? []))];
+  const unsteady = rowsOf(operators).filter(({ workload }) =>
+    [workload.time, rivalOf(workload)?.time].some(isUnsteady),
+  );
   const caveats = [
+    unsteady.length > 0 && `The rounds disagree by over half on ${unsteady.map(({ label }) => label).join("; ")}.`,
     otherLoad >= BUSY_SHARE && `${load}, so these times are not reliable. Run again on an idle machine.`,
     deterministic && "These are the kernels of the deterministic mode.",
     tuned.length > 0 && `Tuning records were used for ${tuned.join(", ")}.`,

@@ -167,3 +167,9 @@ test("peers are checked, and those that fail are reported and left out of the le
   expect(operators[1].workloads[0].failure).toContain("differs from the PyTorch reference");
   expect(summary).toMatchObject({ failures: 1, lead: { cases: 1 }, overPeers: { cases: 1 } });
 });
+
+test("kernels with nothing to fuse are not timed against themselves, and so are always verified", async () => {
+  const plain = parseSpec(`${CENTRE.replace(/compute:.*/s, "compute: y[m, n] = n - x[m, n]")}\n${WORKLOADS}`);
+  const [operator] = (await benchmark([plain], { verify: false })).operators;
+  expect(operator).toMatchObject({ verification: { passed: true }, workloads: [{ baselines: [], time: {} }] });
+});

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { race } from "../src/measure/timing.ts";
 import type { Baseline, OperatorResult, Results } from "../src/results.ts";
-import { caveatsOf, summarize } from "../src/summary.ts";
+import { caveatsOf, describeShare, summarize } from "../src/summary.ts";
 import { formatRate, formatSeconds } from "../src/units.ts";
 
 const time = (seconds: number) => ({ seconds, rounds: [seconds], samples: 1 });
@@ -59,4 +59,12 @@ test("figures have three digits and a unit", () => {
 test("times from a busy machine carry a caveat", () => {
   expect(caveatsOf({ otherLoad: 0.9, operators: [] } as Results).join()).toContain("90% of the processors");
   expect(caveatsOf({ otherLoad: 0.05, operators: [] } as Results)).toEqual([]);
+});
+
+test("rounds that disagree are named, and a time far under the floor is put down to the cache", () => {
+  const steady = { ...workload("steady", [peer(2)]), floorSeconds: 0.5 };
+  const jumpy = { ...workload("jumpy", [{ ...peer(2), time: { ...time(2), rounds: [1, 2, 9] } }]), floorSeconds: 3 };
+  const operators = [{ name: "a", summary: "", spec: "", workloads: [steady, jumpy] }];
+  expect(caveatsOf({ operators } as never)).toEqual(["The rounds disagree by over half on a jumpy."]);
+  expect([steady, jumpy].map(describeShare)).toEqual(["50%", "in cache"]);
 });

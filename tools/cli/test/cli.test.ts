@@ -137,10 +137,7 @@ describe("a spec's Python", () => {
     expect([status, stdout]).toEqual([0, expect.stringMatching(/Report: .*timed\/report\.html\n$/)]);
     expect(stderr).toContain("timing");
     const { format, operators } = JSON.parse(readFileSync(at("timed/results.json"), "utf8"));
-    expect([format, operators[0].workloads]).toMatchObject([
-      1,
-      [{ sizes: { N: 7 }, baselines: [{ kind: "unfused" }] }],
-    ]);
+    expect([format, operators[0].workloads]).toMatchObject([1, [{ sizes: { N: 7 }, time: {}, baselines: [] }]]);
     expect(readFileSync(at("timed/report.html"), "utf8")).toContain("Scales &lt;b&gt;each");
     expect(existsSync(at("python-ran"))).toBe(false);
   });

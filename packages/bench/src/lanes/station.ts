@@ -1,6 +1,7 @@
 /** The steps of a run, as one process carries them out. It holds each prepared workload until that is timed. */
 
 import { resolveProvider } from "@einkorn/runtime";
+import type { TypeBinding } from "@einkorn/spec";
 import { messageOf } from "../measure/message.ts";
 import { type Prepared, prepareWorkload } from "../measure/workload.ts";
 import type { Job, RunOptions } from "../options.ts";
@@ -47,6 +48,14 @@ export class Station implements Lane {
     this.effort = runs === "emulated" ? "emulated" : "quick";
   }
 
+  /** The unfused loops are no baseline, and check nothing, where they are our very kernels. */
+  private async unfusedFor(job: number, types: TypeBinding): Promise<Kernels | undefined> {
+    const { ours, unfused } = this.kernels[job];
+    if (!unfused) return undefined;
+    const [own, plain] = await Promise.all([ours, unfused].map((each) => each.inspect(types).catch(() => undefined)));
+    return own && own.source === plain?.source ? undefined : unfused;
+  }
+
   /** The operator's source, and its verification in the types that are to be timed. */
   async verify(job: number): Promise<Verified> {
     const [{ spec, workloads }, { ours }] = [this.jobs[job], this.kernels[job]];
@@ -54,7 +63,8 @@ export class Station implements Lane {
     try {
       const { file, source, notes, records } = await ours.inspect(bindings[0]);
       const generated = { file, source, notes };
-      if (this.options.verify === false) return { generated, records };
+      const hasBaseline = !this.kernels[job].unfused || (await this.unfusedFor(job, bindings[0]));
+      if (this.options.verify === false && hasBaseline) return { generated, records };
       this.onStep(`${spec.name}: building and verifying`);
       const verification = await verify(spec, (_operator, input) => ours.call(input), {
         effort: this.effort,
@@ -75,7 +85,8 @@ export class Station implements Lane {
     const { spec, workloads } = this.jobs[job];
     const { device, options, torch } = this;
     const onStep = (step: string): void => this.onStep(`${spec.name} ${workloads[workload].name}: ${step}`);
-    const setting = { spec, device, options, torch, onStep, ...this.kernels[job] };
+    const unfused = await this.unfusedFor(job, workloads[workload].operator.types);
+    const setting = { spec, device, options, torch, onStep, ours: this.kernels[job].ours, unfused };
     this.held.set(`${job} ${workload}`, await prepareWorkload(setting, workloads[workload]));
   }
 

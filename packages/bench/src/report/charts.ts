@@ -185,8 +185,8 @@ export async function rooflineChart(rows: readonly Row[], ceilings: Ceilings): P
         mark: { type: "circle", size: 340, opacity: 0.9, stroke: "white" },
         encoding: {
           color:
-            new Set(points.map(({ operator }) => operator)).size <= 10
-              ? { field: "operator", type: "nominal", sort: null, scale: { scheme: "tableau10" } }
+            new Set(points.map(({ operator }) => operator)).size <= 8
+              ? { field: "operator", type: "nominal", sort: null, scale: { scheme: "dark2" } }
               : { value: AHEAD },
         },
       },

@@ -4,11 +4,20 @@ import { readFileSync } from "node:fs";
 import { installPath } from "@einkorn/spec";
 import Handlebars from "handlebars";
 import type { Baseline, Device, OperatorResult, Ratios, Results, Time } from "../results.ts";
-import { caveatsOf, RATIO_CAP, type Row, rivalOf, rowsOf, shareOfRoofline } from "../summary.ts";
+import {
+  caveatsOf,
+  describeShare,
+  isUnsteady,
+  RATIO_CAP,
+  type Row,
+  rivalOf,
+  rowsOf,
+  shareOfRoofline,
+} from "../summary.ts";
 import { formatError, formatRate, formatRatio, formatSeconds, formatShare } from "../units.ts";
 import { describeVerification, type Verification } from "../verify/index.ts";
 import { rooflineChart, speedUpChart } from "./charts.ts";
-import { factsOf, type Section, subtitleOf } from "./sections.ts";
+import { factsOf, type Section, subtitleOf, WITHOUT_TORCH } from "./sections.ts";
 
 export { speedUpChart };
 
@@ -23,8 +32,13 @@ interface Figure {
 const MOST_EXPANDED = 10;
 
 const METHODS: Readonly<Record<Device, string>> = {
-  cpu: "Einkorn is called from Node on outputs that exist already; PyTorch is called from Python and allocates its own.",
+  cpu: "Einkorn is called from Node on outputs that exist already.",
   gpu: "Calls are replayed as a CUDA graph on rotating copies of the inputs, so the host's share is left out.",
+};
+
+const PEER_METHODS: Readonly<Record<Device, string>> = {
+  cpu: "PyTorch is called from Python and allocates its own.",
+  gpu: "The peers are timed alike.",
 };
 
 function shown<Value>(value: Value | undefined, format: (value: Value) => string): string {
@@ -47,7 +61,10 @@ function ratioFigures(ratios: Ratios | undefined, baseline: string): Figure[] {
 
 function figuresOf({ operators, summary }: Results, rows: readonly Row[]): Figure[] {
   const right = operators.filter(({ failure, workloads }) => !failure && workloads.every((item) => !item.failure));
-  const shares = rows.flatMap(({ workload }) => shareOfRoofline(workload) ?? []).sort((left, right) => left - right);
+  const shares = rows
+    .map(({ workload }) => shareOfRoofline(workload))
+    .filter((share) => typeof share === "number")
+    .sort((left, right) => left - right);
   const median = shares.at(Math.floor((shares.length - 1) / 2));
   return [
     {
@@ -61,11 +78,15 @@ function figuresOf({ operators, summary }: Results, rows: readonly Row[]): Figur
     ...ratioFigures(summary.lead, "PyTorch's best"),
     ...ratioFigures(summary.overPeers, "the best peer of any library"),
     ...ratioFigures(summary.overUnfused, "the unfused loops"),
-    ...(median ? [{ value: formatShare(median), title: "of the roofline", detail: "The median workload" }] : []),
+    ...(median
+      ? [{ value: formatShare(median), title: "of the roofline", detail: "The median of those not in a cache" }]
+      : []),
   ];
 }
 
-function spreadOf({ rounds, seconds }: Time): string {
+function spreadOf(time: Time): string {
+  const { rounds, seconds } = time;
+  if (isUnsteady(time)) return `${formatSeconds(Math.min(...rounds))} to ${formatSeconds(Math.max(...rounds))}`;
   return rounds.length > 1 ? `± ${formatShare((Math.max(...rounds) - Math.min(...rounds)) / 2 / seconds)}` : "";
 }
 
@@ -92,11 +113,11 @@ function tableRow({ operator, workload }: Row, index: number, operators: readonl
     time: time ? formatSeconds(time.seconds) : "failed",
     spread: shown(time, spreadOf),
     speedUp: shown(ratio, formatRatio),
-    tone: shown(ratio, toneOf),
+    tone: [time, rival?.time].some(isUnsteady) ? "muted" : shown(ratio, toneOf),
     baselines: workload.baselines.map(baselineCell),
     bandwidth: rate(cost?.bytes, "B"),
     rate: rate(cost?.flops, "FLOP"),
-    share: shown(shareOfRoofline(workload), formatShare),
+    share: describeShare(workload),
     error: shown(workload.error, formatError),
   };
 }
@@ -140,7 +161,7 @@ export async function renderReport(results: Results, sections: readonly Section[
     ],
     speedUpChart: await speedUpChart(rows),
     rooflineChart: await rooflineChart(rows, results.ceilings),
-    method: METHODS[results.device],
+    method: `${METHODS[results.device]} ${results.machine.PyTorch ? PEER_METHODS[results.device] : WITHOUT_TORCH}`,
     hasErrors: rows.some(({ workload }) => workload.error !== undefined),
     rows: rows.map((row, index) => tableRow(row, index, operators)),
     lostBaselines: rows.flatMap(({ label, workload }) =>

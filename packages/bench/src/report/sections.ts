@@ -2,8 +2,8 @@
 
 import type { Change, RunComparison } from "../compare.ts";
 import type { Ratios, Results } from "../results.ts";
-import { caveatsOf, RATIO_CAP, type Row, rivalOf, rowsOf, shareOfRoofline } from "../summary.ts";
-import { formatRate, formatRatio, formatSeconds, formatShare } from "../units.ts";
+import { caveatsOf, describeShare, RATIO_CAP, type Row, rivalOf, rowsOf } from "../summary.ts";
+import { formatRate, formatRatio, formatSeconds } from "../units.ts";
 
 export interface Table {
   readonly header: readonly string[];
@@ -18,6 +18,8 @@ export interface Section {
   readonly lines: readonly string[];
 }
 
+export const WITHOUT_TORCH = "PyTorch was not timed. Add --torch to time it.";
+
 export function counted(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
@@ -25,11 +27,11 @@ export function counted(amount: number, noun: string): string {
 function timeCells({ label, workload }: Row): string[] {
   const { time } = workload;
   if (!time) return [label, "failed", "", "", "", ""];
-  const [best, share] = [rivalOf(workload), shareOfRoofline(workload)];
+  const best = rivalOf(workload);
   const against = best
     ? [formatRatio(best.time.seconds / time.seconds), formatSeconds(best.time.seconds), best.name]
     : ["", "", ""];
-  return [label, formatSeconds(time.seconds), share ? formatShare(share) : "", ...against];
+  return [label, formatSeconds(time.seconds), describeShare(workload), ...against];
 }
 
 function ratioLines(title: string, ratios: Ratios | undefined): string[] {
@@ -43,7 +45,7 @@ function ratioLines(title: string, ratios: Ratios | undefined): string[] {
 export function timesSection(results: Results): Section {
   const { operators, summary } = results;
   const rows = rowsOf(operators);
-  const header = ["Workload", "Einkorn", "Roofline", "Speed-up", "Best", "Baseline"];
+  const header = ["Workload", "Einkorn", "Roofline", "Speed-up", "Baseline", ""];
   const failure = (where: string, message: string | undefined): string[] => (message ? [`${where}: ${message}`] : []);
   return {
     title: "Times",
@@ -57,6 +59,7 @@ export function timesSection(results: Results): Section {
         ),
       ]),
       ...caveatsOf(results),
+      ...(rows.length > 0 && !results.machine.PyTorch ? [WITHOUT_TORCH] : []),
       ...ratioLines("Lead over PyTorch's best", summary.lead),
       ...ratioLines("Lead over the best peer, outside libraries included", summary.overPeers),
       ...ratioLines("Speed-up over the unfused loops", summary.overUnfused),
@@ -67,7 +70,9 @@ export function timesSection(results: Results): Section {
 /** Where, with what and by which command a run was made, by label. */
 export function factsOf(results: Results): [string, string][] {
   const { machine, command, ceilings, operators } = results;
-  const facts = Object.entries(machine);
+  const facts = Object.entries(machine).filter(
+    ([label, value]) => label !== "device" || !machine.Processor?.startsWith(value),
+  );
   const baselines = rowsOf(operators).flatMap(({ workload }) => workload.baselines);
   const libraries = new Set(baselines.flatMap(({ library }) => library ?? []));
   if (libraries.size > 0) facts.push(["Outside peers", [...libraries].join(", ")]);
