@@ -12,6 +12,7 @@ import type { Files, PrintOptions, Unit } from "../provider.ts";
 import { readAsset, renderTemplate } from "../python/package-files.ts";
 import { commentLines, kernelPrinter } from "./print-kernel.ts";
 import { identifier } from "./spelling.ts";
+import { QUIET } from "./toolchain.ts";
 
 /** No Python package can have this name. */
 export const SOURCES = "mojo-source";
@@ -79,6 +80,6 @@ export function printFiles(units: readonly Unit[], options: PrintOptions): Files
   const objects = units
     .filter(({ spec }) => kernels.get(spec.name)?.length)
     .map(({ spec }) => operatorPath(spec).replace(/mojo$/, "o"));
-  const rules = { library: LIBRARY, objects, flags: buildWords(options.target).join(" ") };
+  const rules = { library: LIBRARY, quiet: QUIET, objects, flags: buildWords(options.target).join(" ") };
   return files.set("Makefile", files.get("Makefile") + renderTemplate("mojo/templates/rules.hbs", rules));
 }

@@ -13,7 +13,7 @@ import { userCacheFolder } from "../user-cache.ts";
 const RELEASE = "1.3";
 const REMEDY = `Run \`npx einkorn setup mojo\`, or set EINKORN_MOJO to a compiler of Mojo ${RELEASE} or later.`;
 /** The compiler would otherwise report to its makers. */
-const QUIET = { MODULAR_TELEMETRY_ENABLED: "false", MODULAR_CRASH_REPORTING_ENABLED: "false" };
+export const QUIET = { MODULAR_TELEMETRY_ENABLED: "false", MODULAR_CRASH_REPORTING_ENABLED: "false" };
 
 export interface Mojo {
   readonly command: string;

@@ -5,9 +5,10 @@ import { namedTarget } from "@einkorn/compiler";
 import { ArgumentError, RunError, type Spec, type Tensor, tensorFrom, tensorValues } from "@einkorn/spec";
 import { expect, test } from "vitest";
 import { cProvider } from "../../src/c/index.ts";
+import { findMojo } from "../../src/mojo/toolchain.ts";
 import type { Loaded } from "../../src/provider.ts";
 import { findPython, hasPython, PYTHON_REMEDY } from "../../src/python/environment.ts";
-import { buildLibrary, buildProgram, HOST, SANITIZED } from "./programs.ts";
+import { BANGC, buildLibrary, buildProgram, HOST, MOJO, SANITIZED, skipWithoutProvider } from "./programs.ts";
 import { affine, bump } from "./specs.ts";
 
 const CLIENT_OUTPUT = `2 axes: 3 13
@@ -28,9 +29,13 @@ test("a C program calls through the header, under the sanitizers", async () => {
   expect(String(buildProgram("client.c", folder, SANITIZED, CLIENT_FLAGS)([]))).toBe(CLIENT_OUTPUT);
 });
 
-test("the Makefile builds the library, without OpenMP too", async () => {
-  const folder = await buildLibrary([affine], HOST, { sourceOnly: true });
-  execFileSync("make", ["-j2", "OPENMP="], { cwd: folder });
+const HOSTED = Object.entries({ c: HOST, mojo: MOJO, bangc: BANGC });
+
+test.for(HOSTED)("%s: the Makefile builds the library, without OpenMP too", async ([name, toolchain], context) => {
+  await skipWithoutProvider(toolchain, context);
+  const folder = await buildLibrary([affine], toolchain, { sourceOnly: true });
+  const mojo = name === "mojo" ? [`MOJO=${(await findMojo()).command}`] : [];
+  execFileSync("make", ["-j2", "OPENMP=", ...mojo], { cwd: folder });
   expect(String(buildProgram("client.c", folder, HOST, CLIENT_FLAGS)([]))).toBe(CLIENT_OUTPUT);
 });
 
@@ -58,9 +63,10 @@ test("Node calls, repeats a prepared call, and gets errors by kind", async () =>
   await expect(operator.call({ tensors: { counts, rows }, params: {} })).rejects.toThrow("The param by is missing.");
 });
 
-test("the Python package takes NumPy arrays and PyTorch tensors", async (context) => {
+test.for(HOSTED)("%s: the Python package takes NumPy arrays and PyTorch tensors", async ([, toolchain], context) => {
+  await skipWithoutProvider(toolchain, context);
   if (!(await hasPython())) context.skip(`Needs PyTorch and NumPy. ${PYTHON_REMEDY}`);
-  const folder = await buildLibrary([affine, bump], HOST, { python: "ops" });
+  const folder = await buildLibrary([affine, bump], toolchain, { python: "ops" });
   const script = join(import.meta.dirname, "package_checks.py");
   const env = { ...process.env, PYTHONPATH: folder };
   expect(String(execFileSync((await findPython()).command, [script], { env }))).toBe("passed\n");
