@@ -17,6 +17,7 @@ export {
   loadView,
   openBuilt,
   parseView,
+  preload,
   readNpy,
   readSafetensors,
   tensorView,

@@ -70,8 +70,8 @@ static bool transfer(ek_call *call, int at, bool back) {
         if (view->items && !back) table[item][0] = (int64_t)done / ek_element_bytes(call->dtypes[at]);
         done += bytes;
         if (bytes == 0) continue;
-        const cnrtMemTransDir_t way = back ? cnrtMemcpyDevToHost : cnrtMemcpyHostToDev;
-        if (!succeeds(call, cnrtMemcpy(back ? host : device, back ? device : host, bytes, way))) return false;
+        const cnrtRet_t result = back ? cnrtMemcpy(host, device, bytes, cnrtMemcpyDevToHost) : cnrtMemcpy(device, host, bytes, cnrtMemcpyHostToDev);
+        if (!succeeds(call, result)) return false;
     }
     return true;
 }
