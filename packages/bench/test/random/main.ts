@@ -1,7 +1,7 @@
 /** The long mode. Seeds are handed out in order to child processes, so that a kernel that crashes fails only its own. */
 
 import { fork } from "node:child_process";
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { targetNames } from "@einkorn/compiler";
@@ -40,6 +40,7 @@ async function direct(): Promise<void> {
     );
   const outcomes = new Map<number, string>();
   const deadline = AbortSignal.timeout(1000 * seconds);
+  setMaxListeners(2 * jobs + 10, deadline);
   let next = first;
   const work = async (): Promise<void> => {
     while (next < first + count && !deadline.aborted) {
