@@ -67,7 +67,7 @@ export const cutileProvider: Provider = {
     requirements: ["torch>=2.11", "numpy", FRONT_END],
     findRunner: () => runners.find(),
   }),
-  doctor: () => healthOf(examine),
+  doctor: () => healthOf("cutile", examine),
   setup,
   close: () => runners.close(),
 };

@@ -9,8 +9,10 @@ import { promisify } from "node:util";
 import { EinkornError } from "@einkorn/spec";
 import { userCacheFolder } from "../user-cache.ts";
 
-export const PYTHON_REMEDY =
-  "Run `npx einkorn setup triton`, or set EINKORN_PYTHON to a Python that has torch, triton and numpy.";
+export const pythonRemedy = (provider: string): string =>
+  `Run \`npx einkorn setup ${provider}\`, or set EINKORN_PYTHON to a Python that has torch, triton and numpy.`;
+
+export const PYTHON_REMEDY = pythonRemedy("triton");
 
 export const PYTHON_REQUIREMENTS = ["torch>=2.11", "triton>=3.6", "numpy"];
 

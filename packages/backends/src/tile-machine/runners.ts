@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { EinkornError } from "@einkorn/spec";
 import type { Health } from "../provider.ts";
+import { PYTHON_REMEDY, pythonRemedy } from "../python/environment.ts";
 import type { PythonWorker } from "../python/worker.ts";
 import { BRIDGE, type Runner } from "./provider.ts";
 
@@ -42,11 +43,11 @@ export class Runners {
 }
 
 /** What `examine` finds. If it throws for want of a tool, the provider is unavailable. */
-export async function healthOf(examine: () => Promise<Health>): Promise<Health> {
+export async function healthOf(provider: string, examine: () => Promise<Health>): Promise<Health> {
   try {
     return await examine();
   } catch (error) {
     if (!(error instanceof EinkornError)) throw error;
-    return { runs: "unavailable", details: {}, remedy: error.message };
+    return { runs: "unavailable", details: {}, remedy: error.message.replace(PYTHON_REMEDY, pythonRemedy(provider)) };
   }
 }

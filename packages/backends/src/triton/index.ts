@@ -43,7 +43,7 @@ export const tritonProvider: Provider = {
     requirements: PYTHON_REQUIREMENTS,
     findRunner: () => runners.find(),
   }),
-  doctor: () => healthOf(examine),
+  doctor: () => healthOf("triton", examine),
   setup: (log) => setupPython(log),
   close: closeWorkers,
 };

@@ -46,7 +46,7 @@ export const weftProvider: Provider = {
     requirements: PYTHON_REQUIREMENTS,
     findRunner,
   }),
-  doctor: () => healthOf(examine),
+  doctor: () => healthOf("weft", examine),
   async setup(log) {
     await setupPython(log);
     if (!(await findRunner()).native) log(REMEDY);
