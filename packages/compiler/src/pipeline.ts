@@ -161,7 +161,7 @@ export function compile(operator: Operator, machine: Target, options: CompileOpt
     const untuned = options.policy?.(fitted) ?? fitted;
     const chosen = knobs?.policy(untuned) ?? untuned;
     const results = [...signature.tensors.values()].filter(({ role }) => role !== "input");
-    const determinism = options.deterministic ? new Determinism(host, results, target) : undefined;
+    const determinism = options.deterministic ? new Determinism(host, results) : undefined;
     const policy = determinism?.policy(chosen) ?? chosen;
     const schedule = (list: readonly Equation[]): void =>
       scheduleEquations(list, {

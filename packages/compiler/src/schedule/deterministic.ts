@@ -13,7 +13,6 @@ import { type Expr, type Index, int, isHost, nodesOf, symbol, type Tensor } from
 import { rewriter } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import type { Host } from "../plan/host.ts";
-import type { Target } from "../target/target.ts";
 import type { Kernel } from "../tile/program.ts";
 import type { ScheduleContext } from "./context.ts";
 import type { BlockPolicy, ProductBlocks } from "./policy.ts";
@@ -24,8 +23,7 @@ import { defineBlock } from "./tile-blocks.ts";
 const BATCH_FOR_BLOCKS = 8209;
 /** Odd, and too large for the chip, so that no variant for special sizes is taken. */
 const BATCH_FOR_VARIANTS = 2 ** 20 + 7;
-/** On a GPU, one worker means that programs may not wait for each other, which would give their sums no fixed order. */
-const WORKERS = { cpu: 16, gpu: 1, scratchpad: 16 };
+const THREADS = 16;
 
 /** Whether rounding makes the result depend on the order of the work. */
 function isSensitive(equations: readonly Equation[]): boolean {
@@ -67,7 +65,6 @@ export class Determinism {
   constructor(
     private readonly host: Host,
     results: readonly Tensor[],
-    private readonly target: Target,
   ) {
     const shapes = results.map(({ shape }) => shape).filter((shape) => shape.length > 1);
     const outer = this.sizesIn(shapes.flatMap((shape) => shape.slice(0, -1)));
@@ -97,7 +94,7 @@ export class Determinism {
         if (part.kind !== "symbol") return undefined;
         if (!this.readsBatch(part)) return part;
         const meaning = this.host.definitions.get(part);
-        return meaning ? replace(meaning) : int(part === workers ? WORKERS[this.target.kind] : batch);
+        return meaning ? replace(meaning) : int(part === workers ? THREADS : batch);
       },
     );
     return replace(expr);

@@ -75,6 +75,11 @@ export class Knobs {
     return clamp(whole, min(usual, size(least)), max(usual, size(most)));
   }
 
+  private stages(family: string, usual: Expr): Expr {
+    const step = this.step(`${family}.stages`);
+    return isConstant(step, 0n) ? usual : clamp(add(usual, step), 1, MOST_STAGES);
+  }
+
   private gpuProduct(family: string, usual: ProductBlocks, shape: ProductShape, inner?: Expr): ProductBlocks {
     const { bytes } = DTYPES[shape.operands];
     const side = (name: "rows" | "columns" | "depth", least: number): Expr =>
@@ -87,14 +92,13 @@ export class Knobs {
     const staged = width ? times(add(rows, depth), width) : times(2, add(rows, times(columns, shape.count)), depth);
     const { target } = this;
     const fits = target.kind === "gpu" ? atMost(times(staged, bytes), target.sharedMemoryBytes) : bool(true);
-    const stages = this.step(`${family}.stages`);
     return {
       ...usual,
       rows: choose(fits, rows, usual.rows),
       columns: choose(fits, columns, usual.columns),
       depth: choose(fits, depth, usual.depth),
       warps: this.scaled(`${family}.warps`, usual.warps, 1, MOST_WARPS / 2),
-      stages: isConstant(stages, 0n) ? usual.stages : clamp(add(usual.stages, stages), 1, MOST_STAGES),
+      stages: this.stages(family, usual.stages),
       band: usual.band && this.scaled(`${family}.band`, usual.band, 1, 256),
       mostPrograms: usual.mostPrograms && this.scaled(`${family}.programs`, usual.mostPrograms, 1, 2 ** 30),
     };
@@ -114,7 +118,7 @@ export class Knobs {
 
   policy(usual: BlockPolicy): BlockPolicy {
     const isGpu = this.target.kind === "gpu";
-    const { rereading } = usual;
+    const { rereading, steps, team, totals } = usual;
     return {
       ...usual,
       tile: (block, kind, axis, covering) =>
@@ -127,6 +131,30 @@ export class Knobs {
       splitProducts: (...given) => this.scaled("split.products", usual.splitProducts(...given), 1, MOST_PARTS),
       product: (shape, ...rest) => this.product("product", usual.product(shape, ...rest), shape),
       nested: (shape, ...rest) => this.product("nested", usual.nested(shape, ...rest), shape, shape.inner),
+      steps:
+        steps &&
+        ((shape) => {
+          const chosen = steps(shape);
+          return {
+            steps: this.scaled("steps.length", chosen.steps, 2, min(ceilPow2(shape.steps), int(LONGEST_SIDE))),
+            chains: this.scaled("steps.chains", chosen.chains, 1, min(ceilPow2(shape.chains), int(LONGEST_SIDE))),
+            warps: this.scaled("steps.warps", chosen.warps, 1, MOST_WARPS),
+            stages: this.stages("steps", chosen.stages),
+          };
+        }),
+      team:
+        team &&
+        ((...given) => {
+          const chosen = team(...given);
+          return { ...chosen, warps: this.scaled("team.warps", chosen.warps, 1, MOST_WARPS) };
+        }),
+      totals:
+        totals &&
+        ((block) => {
+          const chosen = totals(block);
+          const programs = this.scaled("totals.programs", chosen.programs, 1, 2 ** 16);
+          return { ...chosen, programs, warps: this.scaled("totals.warps", chosen.warps, 1, MOST_WARPS) };
+        }),
       rereading:
         rereading &&
         ((...given) => {

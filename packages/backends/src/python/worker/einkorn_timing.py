@@ -1,6 +1,7 @@
 """Times calls on a GPU, with the host's share left out and the inputs out of the cache."""
 
 import statistics
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -36,7 +37,9 @@ def elapsed(work: Call, repeats: int) -> float:
 
 def reads_on_host(work: Call) -> bool:
     """Whether the work waits for the device, which a CUDA graph cannot hold."""
-    torch.cuda.set_sync_debug_mode("error")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it says that it is a prototype
+        torch.cuda.set_sync_debug_mode("error")
     try:
         work()
     except RuntimeError:
