@@ -11,12 +11,13 @@ import {
   type Index,
   int,
   integerOf,
+  isOp,
   nodesOf,
   type Tensor,
   withFreshNodes,
 } from "./expr/node.ts";
 import { reapply } from "./expr/rewrite.ts";
-import { isProduct } from "./expr/structure.ts";
+import { isProduct, namedIndices } from "./expr/structure.ts";
 import { deriveEquations } from "./pipeline.ts";
 import { Host } from "./plan/host.ts";
 import { namedTarget } from "./target/named.ts";
@@ -152,7 +153,14 @@ export function countCost(operator: Operator, call: CallFacts): Cost {
     const counter = new Counter(signature, host, call);
     const nodes = nodesOf(equations.flatMap(exprsOf));
     const products = nodes.filter((node) => node.kind === "reduce" && isProduct(node));
-    const multiplied = new Set(products.map((node) => node.args[2]));
+    // However a product's factors are bracketed, a multiplication over all its indices is the matrix unit's.
+    const multiplied = new Set(
+      products.flatMap(({ args: [, , body] }) =>
+        nodesOf([body], (expr) => isOp(expr, "mul") || isOp(expr, "div")).filter(
+          (expr) => namedIndices(expr).length === namedIndices(body).length,
+        ),
+      ),
+    );
     const cost = { bytes: countBytes(equations, counter), flops: 0, matrixFlops: 0, integerMatrixOps: 0 };
     for (const node of nodes) {
       const arithmetic =

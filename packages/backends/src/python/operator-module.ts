@@ -57,7 +57,7 @@ function printGradient({ spec, gradient, derivedFrom }: Unit): string {
     gradient.forward ? pythonString(gradient.forward.name) : "None",
     pythonString(gradient.backward.name),
     pythonTuple(gradient.inputs.map(({ kind, name }) => `("${kind}", ${names.indexOf(name)})`)),
-    pythonTuple(gradient.differentiated.map((name) => String(names.indexOf(name)))),
+    pythonTuple(gradient.differentiated.map(({ name, output }) => `(${names.indexOf(name)}, ${output})`)),
   ];
   return `_dispatch.Gradient(${items.join(", ")})`;
 }

@@ -2,7 +2,7 @@
 
 import type { Spec, Tensor } from "@einkorn/spec";
 import { denseValues } from "../verify/compare.ts";
-import { isStep } from "./step.ts";
+import { gradientNames, isStep } from "./step.ts";
 
 /** A gradient that is this small beside another of the same call is what cancellation has left. */
 const CANCELLED = 1e-6;
@@ -22,7 +22,7 @@ export function gradientScale(
   name: string,
 ): number | undefined {
   if (!isStep(spec)) return undefined;
-  const names = spec.training.gradient.backward.tensors.flatMap((each) => (each.role === "output" ? each.name : []));
+  const names = gradientNames(spec);
   if (!names.includes(name)) return undefined;
   const [own, largest] = [
     rootMeanSquare(expected[name]),

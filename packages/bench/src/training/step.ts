@@ -50,11 +50,18 @@ export function autogradOf({ training: { spec, gradient } }: Step): object {
   const seeded = gradient.inputs.filter(({ kind }) => kind === "gradient").map(({ name }) => name);
   return {
     seeds: named(spec, "output").map((output) => seeds[seeded.indexOf(output)]?.name ?? null),
-    inputs: gradient.differentiated,
+    inputs: gradient.differentiated.map(({ name }) => name),
   };
 }
 
-function joined({ training: { spec, gradient } }: Step, forward: Loaded, backward: Loaded): Loaded {
+/** The step's outputs that are gradients, in the order of the inputs that they belong to. */
+export function gradientNames(step: Step): string[] {
+  return named(step, "output").slice(named(step.training.spec, "output").length);
+}
+
+function joined(step: Step, forward: Loaded, backward: Loaded): Loaded {
+  const { spec, gradient } = step.training;
+  const holders = gradient.differentiated.map(({ output }) => named(gradient.backward, "output")[output]);
   const saving = gradient.forward ?? spec;
   const own = ({ tensors, params }: Arguments): Arguments => {
     const names = [...named(spec, "input"), ...named(spec, "inout")];
@@ -64,7 +71,7 @@ function joined({ training: { spec, gradient } }: Step, forward: Loaded, backwar
     const outputs = await forward.call(own(input));
     const gradients = await backward.call(backwardArguments(gradient, { ...input.tensors, ...outputs }, input.params));
     const results = [...named(spec, "output"), ...named(spec, "inout")].map((name) => [name, outputs[name]]);
-    return { ...Object.fromEntries(results), ...gradients };
+    return Object.fromEntries([...results, ...gradientNames(step).map((name, at) => [name, gradients[holders[at]]])]);
   };
   const prepare = (input: Arguments): (() => void) => {
     const { operator, shapes } = bindCall(saving, own(input));
@@ -90,6 +97,7 @@ function joined({ training: { spec, gradient } }: Step, forward: Loaded, backwar
       outputs: named(saving, "output"),
       returned: named(spec, "output"),
       passed: backwardInputs(gradient),
+      gradients: gradient.differentiated.map(({ output }) => output),
     },
   };
   return { call, prepare: forward.prepare && prepare, onDevice };

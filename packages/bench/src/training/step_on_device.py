@@ -13,6 +13,7 @@ def prepare(
     outputs: list[str],
     returned: list[str],
     passed: list[dict[str, Any]],
+    gradients: list[int],
     params: dict[str, Any],
 ) -> Callable[[Tensors], Callable[[], Any]]:
     first, second = (load(each["file"]).prepare(**each["given"], params=params) for each in (forward, backward))
@@ -24,6 +25,7 @@ def prepare(
         known: dict[str, Any] = tensors | dict(zip(outputs, listed(first(tensors)()), strict=True))
         given = {each["name"]: known[each["from"]] for each in passed}
         given |= {each["name"]: (t := given[each["name"]]).new_empty((*t.shape, 0)) for each in passed if each["empty"]}
-        return [*(known[name] for name in returned), *listed(second(given)())]
+        results = listed(second(given)())
+        return [*(known[name] for name in returned), *(results[at] for at in gradients)]
 
     return lambda tensors: lambda: step(tensors)

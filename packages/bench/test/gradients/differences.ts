@@ -84,8 +84,8 @@ export function differenceFault(spec: Spec, gradient: DerivedGradient, args: Arg
       Object.is(value, got[at]) || Math.abs(value - got[at]) <= 1e-6 * (1 + Math.abs(value));
     if (!wanted.every(agrees)) return `the forward pass that saves gives another ${name}`;
   }
-  for (const name of gradient.differentiated.filter((each) => tensors[each])) {
-    const [along, values] = [direction(tensors[name]), tensorValues(gradients[gradient.differentiated.indexOf(name)])];
+  for (const { name, output: holder } of gradient.differentiated.filter((each) => tensors[each.name])) {
+    const [along, values] = [direction(tensors[name]), tensorValues(gradients[holder])];
     const derived = along.reduce((sum, value, at) => sum + value * values[at], 0);
     const measured = (step: number) => {
       const [up, down] = [step, -step].map((by) => run(spec, fresh({ [name]: moved(tensors[name], along, by) })));

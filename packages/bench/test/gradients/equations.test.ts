@@ -151,6 +151,11 @@ test.each([
   expect(gradient.backward.source).toContain("grad_total[m] = sum(grad_y[m, e] * y[m, e] for e in range(E))");
 });
 
+test("inputs that are only added share one gradient", () => {
+  const { differentiated } = requireGradient(loadSpecs(["add_rms_norm"])[0]);
+  expect(differentiated.map(({ output }) => output)).toEqual([0, 0, 1]);
+});
+
 test("what is saved follows the types, and a variable's integer types are left out", () => {
   const compute = "y[n] = x[n] / sum(x[j] ** 2 for j in range(N))";
   const { forward } = requireGradient(specOf("x: T[N]", "y: T[N]", compute, "types:\n  T: [i32, f16, f64]\n"));

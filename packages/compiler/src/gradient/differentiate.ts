@@ -25,6 +25,12 @@ export interface BackwardInput {
   readonly name: string;
 }
 
+export interface Differentiated {
+  readonly name: string;
+  /** Which of the backward operator's outputs holds its gradient. Inputs whose gradients are equal share one. */
+  readonly output: number;
+}
+
 export interface Drafts {
   /** The operator with what it saves as further outputs. Missing if it saves nothing. */
   readonly forward?: Draft;
@@ -32,8 +38,8 @@ export interface Drafts {
   /** Both passes as one operator, with every tensor required. */
   readonly step: Draft;
   readonly inputs: readonly BackwardInput[];
-  /** The inputs whose gradients the backward operator gives, in order. */
-  readonly differentiated: readonly string[];
+  /** The inputs that have gradients. */
+  readonly differentiated: readonly Differentiated[];
   readonly notes: readonly string[];
 }
 
@@ -163,8 +169,14 @@ export function differentiate(spec: Spec, operator: Operator): Drafts | undefine
     };
     passed.push([empty, { kind: "shape", name: tensor.name }]);
   }
-  const wants = inputs.map(({ name }) => ({
-    name: program.fresh(`want_${name}`),
+  const keys = results.map(({ name, shape, star, dtype }, at) => {
+    const { indices, value } = (program.writesTo(name).length === 0 && program.definitions.get(name)) || {};
+    const type = variableOf(inputs[at].name) ?? dtype;
+    return value ? JSON.stringify([indices, keyOf(value), shape.map(keyOf), star, type]) : name;
+  });
+  const distinct = [...new Set(keys)];
+  const wants = distinct.map((key) => ({
+    name: program.fresh(`want_${inputs[keys.indexOf(key)].name}`),
     dtype: "bool" as const,
     fallback: truth(true),
   }));
@@ -183,7 +195,7 @@ export function differentiate(spec: Spec, operator: Operator): Drafts | undefine
       name: `${name}__backward`,
       summary: `The gradient of ${name}.`,
       program: backward,
-      tensors: [...passed.map(([tensor]) => tensor), ...results],
+      tensors: [...passed.map(([tensor]) => tensor), ...distinct.map((key) => results[keys.indexOf(key)])],
       params: [...params, ...wants],
     },
     step: {
@@ -194,7 +206,7 @@ export function differentiate(spec: Spec, operator: Operator): Drafts | undefine
       params,
     },
     inputs: passed.map(([, source]) => source),
-    differentiated: namesOf(inputs),
+    differentiated: inputs.map(({ name }, at) => ({ name, output: distinct.indexOf(keys[at]) })),
     notes: [
       ...[...reversal.stabilisers]
         .filter((each) => needed.includes(each))

@@ -28,7 +28,7 @@ export interface DerivedGradient extends Pick<Drafts, "inputs" | "differentiated
   /** The operator with what it saves as further outputs. Missing if it saves nothing. */
   readonly forward?: DerivedSpec;
   /**
-   * Gives the gradient of each of `differentiated`. Its params are the operator's, then a bool for each gradient:
+   * Gives the gradients of `differentiated`. Its params are the operator's, then a bool for each output:
    * see `skipUnwanted`. Where there are several outputs, the gradient of each is optional.
    */
   readonly backward: DerivedSpec;

@@ -64,7 +64,9 @@ export function termOf({ coefficient, factors }: Product): Term {
   const smallest = groups.toSorted((a, b) => count(a[0]) - count(b[0])).at(0);
   const parts = groups.flatMap((group, at): Factor[] => {
     const all = group === smallest ? [...group, ...scalars] : group;
-    return at === 0 || all.length === 1 ? all : [{ term: chain(all), divides: false }];
+    return all.length === 1 || (at === 0 && (groups.length === 1 || !all.some(({ divides }) => divides)))
+      ? all
+      : [{ term: chain(all), divides: false }];
   });
   const value = chain(smallest ? parts : scalars);
   return coefficient < 0 ? apply("neg", value) : value;

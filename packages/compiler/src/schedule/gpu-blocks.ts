@@ -102,7 +102,7 @@ function product(
 
 function nested(
   target: GpuTarget,
-  { rows, columns, depth, inner, operands, whole, triangular, computed }: NestedShape,
+  { rows, columns, depth, inner, operands, whole, triangular, computed, plain }: NestedShape,
 ): ProductBlocks {
   const { bytes } = DTYPES[operands];
   const [width, innerWidth] = [side(columns, bytes > 2 ? 128 : 256), side(inner, 64)];
@@ -113,12 +113,15 @@ function nested(
   const depthBlock = clamp(
     floorPow2(over(whole ? budget : 3 * budget, stepBytes)),
     bytes > 2 ? SHORTEST_SIDE : 32,
-    128,
+    whole && plain?.loadsVectors === false ? 64 : 128,
   );
-  const room = over(
-    add(int(target.sharedMemoryBytes - 8192), times(rowBlock, stepBytes, -1)),
-    times(depthBlock, stepBytes),
-  );
+  const roomFor = (programs: number): Expr =>
+    over(
+      add(int(Math.floor((target.sharedMemoryBytes - 8192) / programs)), times(rowBlock, stepBytes, -1)),
+      times(depthBlock, stepBytes),
+    );
+  // A second program on the multiprocessor gains more than a third stage.
+  const room = whole && plain ? min(roomFor(1), max(roomFor(2), int(2))) : roomFor(1);
   const stages = clamp(
     room,
     1,

@@ -37,6 +37,8 @@ export interface NestedShape extends ProductShape {
   readonly wide: boolean;
   /** Whether the outer sum's range depends on the row. */
   readonly triangular: boolean;
+  /** For an outer sum that carries no maximum: whether each step loads values that all rows and columns share. */
+  readonly plain?: { readonly loadsVectors: boolean };
 }
 
 export interface ProductBlocks {

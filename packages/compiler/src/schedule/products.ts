@@ -110,8 +110,13 @@ function launchProduct(group: Group, found: Product, products: Products, nest: N
   const triangular = depth.free.includes(row);
   const shape = shapeOf(group, found, products, context.target.kind === "gpu");
   const innerExtent = inner.map((each) => likelyExtent(each.index)).reduce(max, int(1));
+  const isVector = (expr: Expr): boolean =>
+    expr.kind === "load" &&
+    names(expr, depth) &&
+    ![row, column, ...inner.map((each) => each.index)].some((each) => names(expr, each));
+  const plain = wide && !found.node.weight ? { loadsVectors: nodesOf([found.node.body]).some(isVector) } : undefined;
   const chosen: ProductBlocks = nested
-    ? policy.nested({ ...shape, inner: innerExtent, whole: nest.whole.size > 0, triangular, wide }, host)
+    ? policy.nested({ ...shape, inner: innerExtent, whole: nest.whole.size > 0, triangular, wide, plain }, host)
     : policy.product(shape, host);
 
   const skips = inner.length > 0 && wide && found.around.length === 0 && sparseTerms(found.node, row).length > 0;
@@ -222,6 +227,12 @@ function scheduleMerged(group: Group, found: Product, context: ScheduleContext):
   const { inner, depth, wide } = products;
   // A rescaled sum keeps no scores in memory, so they are computed again for each tile of columns.
   const rescaled = products.outer.some((each) => each.weight);
+  // Two totals beside two blocks of scores overflow the registers, which costs more than computing the scores twice.
+  const crowded = context.target.kind === "gpu" && !rescaled && inner.length > 1 && products.outer.length > 1;
+  if (crowded && group.equations.length > 1 && group.equations.every((each) => each.kind === "assign")) {
+    for (const equation of group.equations) context.schedule([equation], context);
+    return undefined;
+  }
   const inLoop = ({ node, around }: Occurrence): boolean => [node, ...around].some((each) => each.index === depth);
   const attempt = (whole: readonly Index[]): Cut | undefined => {
     const nest = nestWith(group, whole);

@@ -91,11 +91,12 @@ def _backward(ctx: Any, *seeds: torch.Tensor | None) -> tuple[torch.Tensor | Non
         raise GradientError(gradient)
     saved = iter(ctx.saved_tensors)
     tensors = [seeds[at - count] if kind == "gradient" else next(saved) for kind, at in gradient.inputs]
-    wanted = [ctx.needs_input_grad[1 + at] for at in gradient.differentiated]
-    backward, params = find(gradient.backward), (*ctx.call.params, *wanted)
-    gradients = (record if needs_graph(backward, tensors) else _run)(backward, tensors, params)
-    for at, is_wanted, result in zip(gradient.differentiated, wanted, _library.as_tuple(gradients), strict=True):
-        results[1 + at] = result if is_wanted else None
+    backward = find(gradient.backward)
+    wanted = {at: output for at, output in gradient.differentiated if ctx.needs_input_grad[1 + at]}
+    params = (*ctx.call.params, *(output in wanted.values() for output in range(len(backward.outputs))))
+    gradients = _library.as_tuple((record if needs_graph(backward, tensors) else _run)(backward, tensors, params))
+    for at, output in wanted.items():
+        results[1 + at] = gradients[output]
     return tuple(results)
 
 

@@ -38,7 +38,8 @@ class Gradient:
     backward: str
     inputs: tuple[tuple[str, int], ...]
     """What the backward operator takes: the value, shape or gradient of a forward argument or output."""
-    differentiated: tuple[int, ...]
+    differentiated: tuple[tuple[int, int], ...]
+    """Each argument that has a gradient, and the output of the backward operator that holds it."""
 
 
 @dataclass(frozen=True, eq=False)
