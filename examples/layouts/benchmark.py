@@ -13,6 +13,8 @@ GPU = torch.cuda.is_available()
 DEVICE, DTYPE = ("cuda", torch.bfloat16) if GPU else ("cpu", torch.float32)
 ROUNDS = 9
 
+torch.set_grad_enabled(False)
+
 
 def seconds(call, repeats):
     """The host's share counts, where it is longer than the device's."""

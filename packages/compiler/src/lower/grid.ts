@@ -5,7 +5,7 @@ import { add, floordiv, max, min, mod, mul, product, sub } from "../expr/arithme
 import { extentOf } from "../expr/bounds.ts";
 import { cast, load } from "../expr/convert.ts";
 import { le } from "../expr/logic.ts";
-import { bool, type Expr, type Index, int, isHost, raw } from "../expr/node.ts";
+import { bool, type Expr, type Index, int, intern, isHost, type Reduction, raw } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { reduce } from "../expr/rewrite.ts";
 import type { Host } from "../plan/host.ts";
@@ -67,7 +67,19 @@ function coordinatesOf(tile: Expr, counts: readonly Expr[], band: Expr | undefin
 
 /** Binds the owner of a tile of the flat list, and gives the tile's place among that owner's. */
 function locate(lowering: Lowering, { owner, through, search }: Ragged, tile: Expr, scope: Scope): Expr {
-  const before = reduce("sum", search, bool(true), cast(le(load(through, [search]), tile), "i64"));
+  const [filter, body] = [bool(true), cast(le(load(through, [search]), tile), "i64")];
+  // Only `search` itself has a block, and `reduce` would rename it. Beside a product, the search takes an owner at a time.
+  const before = lowering.schedule.products
+    ? reduce("sum", search, filter, body)
+    : intern<Reduction>("sum", {
+        kind: "reduce",
+        type: "i64",
+        args: [search, filter, body],
+        op: "sum",
+        index: search,
+        filter,
+        body,
+      });
   bindScalar(lowering, owner, scope, lowering.value(add(owner.lo, before), scope));
   return sub(tile, load(through, [sub(sub(owner, owner.lo), int(1))]));
 }

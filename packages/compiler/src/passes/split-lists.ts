@@ -1,8 +1,7 @@
 /**
  * Runs an index along a list of tensors of unequal lengths as an item, and a place in that item.
  *
- *   for i in range(N): w[i] = w[i] - g[i]   →   for t in range(Items) for i in range(starts[t], starts[t + 1]):
- *                                                 w[t, i - starts[t]] = w[t, i - starts[t]] - g[t, i - starts[t]]
+ *   for i in range(N): w[i] = w[i] - g[i]   →   for t in range(Items) for i in range(length[t]): w[t, i] = w[t, i] - g[t, i]
  *
  * A list that is used in any other way is joined in scratch memory first, and an inout is dealt out again at the end.
  */
@@ -19,9 +18,9 @@ import {
   type Simple,
   tensorsRead,
 } from "../equations/equation.ts";
-import { add, max, min, product, sub } from "../expr/arithmetic.ts";
+import { add, floordiv, max, min, mul, product, sub } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
-import { type Expr, type Index, int, isConstant, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
+import { type Expr, int, isConstant, newTensor, nodesOf, type Tensor } from "../expr/node.ts";
 import { rewriter } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import type { Host } from "../plan/host.ts";
@@ -30,6 +29,9 @@ import { endangered } from "../schedule/protect-incoming.ts";
 import type { PassContext } from "./pass.ts";
 
 type Access = { readonly tensor: Tensor; readonly args: readonly Expr[] };
+
+/** The elements in the widest load of the narrowest type. */
+const VECTOR = 16;
 
 const memoryOf = (tensor: Tensor): Tensor => tensor.incomingOf ?? tensor;
 
@@ -97,56 +99,64 @@ function overwritten(equations: readonly Equation[]): Tensor[] {
   return groups.flatMap((group, at) => endangered(group, groups.slice(at + 1).flat())?.incomingOf ?? []);
 }
 
+/** A range of each item, from its length. */
+type Part = (length: Expr) => [lo: Expr, hi: Expr];
+
+const WHOLE: Part = (length) => [int(0), length];
+const inVectors = (length: Expr): Expr => mul(floordiv(length, int(VECTOR)), int(VECTOR));
+/** A GPU moves whole vectors only up to an end that it knows to be a multiple of them, so the rest goes apart. */
+const BODY_AND_TAIL: readonly Part[] = [
+  (length) => [int(0), inVectors(length)],
+  (length) => [inVectors(length), length],
+];
+
 export function splitLists(given: readonly Equation[], host: Host, context: PassContext): readonly Equation[] {
   const lists = [...new Set(given.flatMap(accessesOf).map(({ tensor }) => memoryOf(tensor)))];
   if (lists.length === 0) return given;
   const strays = given.flatMap((equation) => accessesOf(equation).filter((access) => !walks(equation, access)));
   const joined = lists.filter((list) => strays.some(({ tensor }) => memoryOf(tensor) === list));
+  const parts =
+    context.target.kind === "gpu" && lists.every(({ shape }) => shape.length === 1) ? BODY_AND_TAIL : [WHOLE];
 
-  const items = new Map<Tensor, Tensor>();
-  const itemsOf = (tensor: Tensor): Tensor => {
-    const { shape, incomingOf, ragged: count } = tensor;
-    if (!items.has(tensor)) {
-      const whole = {
-        ...tensor,
-        ragged: undefined,
-        shape: [count as Expr, ...shape],
-        incomingOf: incomingOf && itemsOf(incomingOf),
-      };
-      items.set(tensor, newTensor(whole));
-    }
-    return items.get(tensor) as Tensor;
+  // Parts share no element, so each has tensors of its own, and does not wait for another.
+  const items = parts.map(() => new Map<Tensor, Tensor>());
+  const itemsOf = (tensor: Tensor, part: number): Tensor => {
+    const shape = [tensor.ragged as Expr, ...tensor.shape];
+    const incomingOf = tensor.incomingOf && itemsOf(tensor.incomingOf, part);
+    if (!items[part].has(tensor))
+      items[part].set(tensor, newTensor({ ...tensor, ragged: undefined, shape, incomingOf }));
+    return items[part].get(tensor) as Tensor;
   };
-  const split = (equation: Equation): Equation => {
+  const split = (equation: Equation): Equation[] => {
     const [access] = accessesOf(equation);
-    if (!access || equation.kind === "sequence") return equation;
+    if (!access || equation.kind === "sequence") return [equation];
     // Lists with one starred name have the same lengths, so the first one's table serves all.
     const [{ table, ragged: count, shape }] = lists.filter((list) => list.ragged === access.tensor.ragged);
     const startOf = (item: Expr): Expr => min(max(load(table as Tensor, [item, int(1)]), int(0)), shape[0]);
-    const walked = changeDomain(equation, (index, _, addIndex) => {
-      if (index !== equation.domain[0]) return undefined;
-      const item = addIndex(int(0), count as Expr, "item");
-      return addIndex(startOf(item), startOf(add(item, int(1))), index.label?.name);
+    return parts.map((rangeOf, part) => {
+      const walked = changeDomain(equation, (index, _, addIndex) => {
+        if (index !== equation.domain[0]) return undefined;
+        const item = addIndex(int(0), count as Expr, "item");
+        const length = max(sub(startOf(add(item, int(1))), startOf(item)), int(0));
+        return add(startOf(item), addIndex(...rangeOf(length), index.label?.name));
+      });
+      const within = walked.domain.slice(0, 2);
+      return mapAccesses(
+        walked,
+        ({ tensor, args }) => tensor.ragged && { tensor: itemsOf(tensor, part), args: [...within, ...args.slice(1)] },
+      );
     });
-    const [item, place]: readonly Index[] = walked.domain;
-    return mapAccesses(
-      walked,
-      ({ tensor, args }) =>
-        tensor.ragged && { tensor: itemsOf(tensor), args: [item, sub(place, place.lo), ...args.slice(1)] },
-    );
   };
 
-  const direct = joined.reduce(throughScratch, [...given]).map(split);
-  const isSafe = overwritten(direct).every((tensor) => ![...items.values()].includes(tensor));
+  const direct = joined.reduce(throughScratch, [...given]).flatMap(split);
+  const isSafe = overwritten(direct).every((tensor) => !items.some((own) => [...own.values()].includes(tensor)));
   for (const { name } of isSafe ? joined : lists)
     context.note(`The list ${name} is joined in scratch memory, since it is not only walked in order.`);
   context.note("Lists of tensors are reached through a table of their addresses.");
-  const equations = isSafe ? direct : lists.reduce(throughScratch, [...given]).map(split);
+  const equations = isSafe ? direct : lists.reduce(throughScratch, [...given]).flatMap(split);
   for (const list of lists) {
-    host.view(itemsOf(list), list, [
-      host.strideOf(list, 0),
-      ...list.shape.map((_, axis) => product(list.shape.slice(axis + 1))),
-    ]);
+    const strides = [host.strideOf(list, 0), ...list.shape.map((_, axis) => product(list.shape.slice(axis + 1)))];
+    for (const part of parts.keys()) host.view(itemsOf(list, part), list, strides);
   }
   return equations;
 }

@@ -325,13 +325,15 @@ export function scheduleProduct(group: Group, found: Product, context: ScheduleC
     const repeated = scheduleMerged(group, found, context);
     if (repeated) context.schedule(applyCut(group.equations, repeated, context), context);
   };
-  // A few rows stream their other operand, which on a CPU has to be in the order of memory.
-  const streams = context.target.kind === "cpu" && own === column && isPanelled(found, sides[at]);
-  const few = streams ? and(atMost(likelyPoints(sides[0]), FEW_ROWS), atMost(16, extent)) : bool(false);
-  context.host.branch(
-    boxes ? or(atMost(1024, extent), eq(mod(extent, int(64)), int(0)), few) : bool(false),
-    keep,
-    merge,
-  );
+  const rows = likelyPoints(sides[0]);
+  let keeps = or(atMost(1024, extent), eq(mod(extent, int(64)), int(0)));
+  if (own === column && isPanelled(found, sides[at])) {
+    // Few rows stream the panels, which a CPU does best in the order of memory. Many rows on a GPU need wide tiles.
+    keeps =
+      context.target.kind === "cpu"
+        ? or(keeps, and(atMost(rows, FEW_ROWS), atMost(16, extent)))
+        : and(keeps, or(atMost(rows, 64), atMost(128, extent)));
+  }
+  context.host.branch(boxes ? keeps : bool(false), keep, merge);
   return undefined;
 }

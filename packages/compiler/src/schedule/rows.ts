@@ -73,9 +73,10 @@ function launchRows(
   );
   const loops = nest.loops.filter((index) => !whole.has(index));
   const cached = rereading && { warps: rereading.warps, mostPrograms: rereading.programs, rereads: true };
-  // A grid that data bounds may be nearly empty, so a few programs loop over it.
+  // A grid that data bounds may be nearly empty, so a few programs loop over it. A list of runs is seldom
+  // empty, and with more programs its last wave is a smaller part.
   const uncertain = nest.grid.some((index) => !hasHostRange(index))
-    ? times(context.policy.programs(context.host), 4)
+    ? times(context.policy.programs(context.host), nest.grid.some((index) => isOwner(index, nest.grid)) ? 16 : 4)
     : undefined;
   launch(
     group.equations,

@@ -79,13 +79,21 @@ class Operator:
         torch = sys.modules.get("torch")
         if torch and torch.compiler.is_dynamo_compiling():
             return torch.compiler.disable(self.call_on_lists)(tensors, params)
+        if torch is None:
+            return self.run(tensors, params)
         lists = [tensor if isinstance(tensor, list | tuple) else [tensor] for tensor in tensors]
-        if not is_plain(*itertools.chain(*lists)):
+        # Long lists are looked at one item at a time only if they might not be plain.
+        are_tensors = set(map(type, itertools.chain(*lists))) <= {torch.Tensor, torch.nn.Parameter}
+        if not is_plain(*(() if are_tensors and not torch.is_grad_enabled() else itertools.chain(*lists))):
             raise RuntimeError(
                 f"{self.name} takes lists only of plain tensors, with no gradient. Call it under no_grad."
             )
-        inouts = (items for items, declared in zip(lists, self.arguments, strict=True) if declared.inout)
-        return updated(self.run(tensors, params), *itertools.chain(*inouts))
+        result = self.run(tensors, params)
+        inouts = itertools.chain(*(items for items, rule in zip(lists, self.arguments, strict=True) if rule.inout))
+        if not are_tensors:
+            return updated(result, *inouts)
+        torch.autograd.graph.increment_version(list(inouts))
+        return result
 
 
 _operators: dict[str, Operator] = {}

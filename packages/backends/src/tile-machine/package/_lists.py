@@ -5,7 +5,6 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,16 @@ from ._runtime import Call, Operator, Shape, _current_stream, _dense_strides
 
 TABLES_KEPT = 64
 
-_address, _is_dense = torch.Tensor.data_ptr, torch.Tensor.is_contiguous
-_shape, _dtype = attrgetter("shape"), attrgetter("dtype")
+# torch.compile checks its arguments with this, in a third of the time that Python takes.
+_Guards = getattr(torch._C._dynamo.guards, "TensorGuards", None)
+
+
+def _matcher(items: Sequence[torch.Tensor]) -> Callable[..., bool]:
+    """A test of whether as many tensors have the same shapes, strides and types as these."""
+    if _Guards:
+        return _Guards(*items, dynamic_dims_sizes=None, dynamic_dims_strides=None).check
+    known = [(item.shape, item.stride(), item.dtype) for item in items]
+    return lambda *others: known == [(item.shape, item.stride(), item.dtype) for item in others]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +39,15 @@ class Table:
     lowest: int
     """The item that offsets count from."""
     shape: Shape
-    leading: list[Shape]
-    """The axes of each item that a star stands for."""
+    leading: str
+    """The axes of each item that a star stands for, as text, which is quick to compare."""
     unit: int
     span: int
     """More elements than any offset passes."""
     stretches: np.ndarray[Any, Any]
     """The first byte of each item, and the one past its last."""
+    describes: Callable[..., bool]
+    """Whether it still holds for tensors at the same addresses."""
 
 
 def _check_items(rule: TensorRule, items: Sequence[Any]) -> None:
@@ -66,7 +75,7 @@ def _tabulate(rule: TensorRule, items: Sequence[torch.Tensor]) -> Table:
     first, kept = items[0], len(rule.sizes) - 1
     leading = [tuple(item.shape[: item.dim() - kept]) for item in items]
     starts = [0, *itertools.accumulate(map(math.prod, leading))]
-    filled = {at: item.data_ptr() for at, item in enumerate(items) if item.numel()}
+    filled = {at: item.data_ptr() for at, item in enumerate(items) if item.numel() and not item.is_meta}
     lowest = min(filled, key=filled.__getitem__, default=0)
     base = filled.get(lowest, 0)
     step = first.itemsize if any(address % VECTOR_BYTES for address in filled.values()) else VECTOR_BYTES
@@ -77,11 +86,15 @@ def _tabulate(rule: TensorRule, items: Sequence[torch.Tensor]) -> Table:
     # A power of two, so that most new addresses need no new plan.
     span = 1 << (max(offsets) * step // first.itemsize).bit_length()
     shape = (starts[-1], *first.shape[first.dim() - kept :])
-    return Table(rows, lowest, shape, leading, step // first.itemsize, span, stretches)
+    return Table(rows, lowest, shape, str(leading), step // first.itemsize, span, stretches, _matcher(items))
 
 
 def _stretch(tensor: torch.Tensor) -> list[tuple[int, int]]:
-    return [(tensor.data_ptr(), tensor.data_ptr() + checks.byte_span(tensor))] if tensor.numel() else []
+    return (
+        [(tensor.data_ptr(), tensor.data_ptr() + checks.byte_span(tensor))]
+        if tensor.numel() and not tensor.is_meta
+        else []
+    )
 
 
 @functools.lru_cache(TABLES_KEPT)
@@ -118,20 +131,13 @@ class ListOperator(Operator):
         require(items, f"The list {rule.name} must hold at least one tensor.")
         try:
             stream = _current_stream(items[0].get_device()) if items[0].is_cuda else items[0].device
-            key = (
-                at,
-                stream,
-                *map(_address, items),
-                *map(_shape, items),
-                *map(_dtype, items),
-                all(map(_is_dense, items)),
-            )
+            key = (at, stream, tuple(map(torch.Tensor.data_ptr, items)))
         except (AttributeError, TypeError, RuntimeError):
             _check_items(rule, items)
             raise
         table = self._tables.get(key)
         capturing = items[0].is_cuda and torch.cuda.is_current_stream_capturing()
-        if table is None:
+        if table is None or not table.describes(*items):
             if len(self._tables) >= TABLES_KEPT:
                 self._tables.pop(next(iter(self._tables)), None)
             table = _tabulate(rule, items)
