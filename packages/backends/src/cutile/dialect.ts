@@ -9,6 +9,8 @@ const spelling: Spelling = {
   library: "ct",
   transpose: "ct.transpose",
   scalar: "ek.scalar",
+  wideLiteral: (text) => call("ek.exactly", `"${text}"`, "ct.float64"),
+  decodes: true,
   constant: "ct.Constant",
   boxConstant: "walk",
   reserved: ["ct", "ek", "float", "range", "numbers", "INDEX", "CHAINED", "MULTIPLES"],
@@ -120,7 +122,7 @@ const dialect: Dialect = {
     const start = before ?? call("ct.zeros", values.shape(target.axes), spelling.numberTypes[target.type]);
     return call(DTYPES[operands].kind === "float" ? "ct.mma" : "ek.dot", left, right, start);
   },
-  scan: (op, terms, axis, reverse) => call(SCANS[op], terms, axis, `reverse=${reverse}`),
+  scan: (op, terms, axis, reverse) => call(SCANS[op], terms, axis, reverse),
   range: (_, bounds) => call("range", ...bounds),
 };
 

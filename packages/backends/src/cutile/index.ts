@@ -9,7 +9,19 @@ import { tileProvider } from "../tile-machine/provider.ts";
 import { healthOf, Runners } from "../tile-machine/runners.ts";
 import { CUTILE } from "./dialect.ts";
 
-const MODULES = ["_cubins", "_device", "_driver", "_language", "_launch", "_machine", "_maths", "_memory", "_tiles"];
+const MODULES = [
+  "_codes",
+  "_cubins",
+  "_device",
+  "_driver",
+  "_language",
+  "_launch",
+  "_machine",
+  "_maths",
+  "_memory",
+  "_scans",
+  "_tiles",
+];
 
 const FRONT_END = "cuda-tile>=1.9,<2";
 

@@ -31,6 +31,9 @@ interface Session {
   printed: string;
 }
 
+/** As CUDA prints it, and as cuTile does. */
+const DEVICE_ASSERTION = /Assertion `(.*)` failed|tile block: \[.*?\], position: \[.*?\]: (.*)/;
+
 const PRINTED_LIMIT = 4000;
 
 /** Starts on the first call, and again after a crash or a fault on the device. While idle it lets Node exit. */
@@ -102,8 +105,8 @@ export class PythonWorker {
     if (fatal) await this.stop();
     if (kind === "ArgumentError") throw new ArgumentError(message);
     if (kind === "RunError") throw new RunError(message);
-    const assertion = /Assertion `(.*)` failed/.exec(session.printed);
-    if (fatal && assertion) throw new RunError(assertion[1]);
+    const assertion = DEVICE_ASSERTION.exec(session.printed);
+    if (fatal && assertion) throw new RunError(assertion[1] ?? assertion[2]);
     throw new EinkornError(`Python raised ${kind}: ${message}`, { cause: trace });
   }
 }

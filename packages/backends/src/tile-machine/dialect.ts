@@ -40,6 +40,8 @@ export interface Spelling {
   readonly integerSigns: Functions;
   /** For each way of combining: the reduction, and the function of two values. */
   readonly combiners: Readonly<Record<Combiner, { reduce: string; pair?: string; sign?: string }>>;
+  /** An `f64` that `f32` cannot hold, where a Python float would be rounded. */
+  wideLiteral?(text: string): Code;
   convert(value: Code, type: string): Code;
   bitcast(value: Code, type: string): Code;
   /** The element type of a buffer parameter. */

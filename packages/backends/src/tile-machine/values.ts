@@ -141,6 +141,8 @@ export class ValuePrinter {
   }
 
   private literal({ value, type }: Value & { kind: "literal" }): Tile {
+    const isWide = type === "f64" && !Object.is(Math.fround(Number(value)), Number(value));
+    if (isWide && this.spelling.wideLiteral) return tile(this.spelling.wideLiteral(String(value)), []);
     // Triton takes any zero for +0.
     if (Object.is(value, -0))
       return tile(infix(this.tiles.common("zeros", "()", this.spelling.numberTypes[type]), "*", atom("-1.0")), []);

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { workloadsFor } from "@einkorn/bench";
-import { builtInSpecs, loadSpecs } from "@einkorn/spec";
+import { builtInSpecs, loadSpecs, parseSpec } from "@einkorn/spec";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { cutileProvider } from "../../src/cutile/index.ts";
 import { hasPython, PythonWorker } from "../../src/python/index.ts";
@@ -41,4 +41,18 @@ test.for(["needs_no_assembler_once_prebuilt", "passes_what_the_cubin_takes"])("a
   const units = loadSpecs(["matmul", "rms_norm"]).map((spec) => unitOf(spec, [{ T: "bf16" }]));
   const folder = writePackage(mkdtempSync(join(root, "package")), units, cutileProvider);
   await expect(worker.call(beside("../cutile/package_checks.py"), check, { folder })).resolves.toBeNull();
+});
+
+test("an f64 literal reaches the assembler with all its digits", async () => {
+  const spec = parseSpec(
+    'name: tenth\ninputs: {x: "f64[N]"}\noutputs: {y: "f64[N]"}\ncompute: y[n] = erf(x[n] * 0.1)',
+    "tenth.yaml",
+  );
+  const folder = writePackage(mkdtempSync(join(root, "package")), [unitOf(spec)], cutileProvider);
+  const numbers = [0.1, 1.1283791670955126, Math.fround(0.1)];
+  expect(await worker.call(beside("../cutile/package_checks.py"), "holds", { folder, numbers })).toEqual([
+    true,
+    true,
+    false,
+  ]);
 });

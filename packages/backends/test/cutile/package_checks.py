@@ -58,3 +58,17 @@ def passes_what_the_cubin_takes(folder):
     widths = {ordinal: size for ordinal, _, size in (struct.unpack_from("<HHH", record) for record in records)}
     assert stream == 7
     assert [widths[at] for at in range(len(widths))] == [8 if cell in addresses else 4 for cell in cells]
+
+
+def holds(folder, numbers):
+    """Whether the bytecode of the operator `tenth` holds each `f64`."""
+    cubins, operator = _module(folder, "_cubins"), _module(folder, "_kernels_tenth").OPERATOR
+    [launch] = operator.launches({"x": _meta(100).double()})
+    export = cubins.compilation.export_kernel
+
+    def as_bytecode(*arguments, **options):
+        export(*arguments, **{**options, "output_format": "tileir_bytecode"})
+
+    with patch.object(cubins.compilation, "export_kernel", as_bytecode):
+        bytecode = cubins.cubin_for(launch, 90)[1]
+    return [struct.pack("<d", number) in bytecode for number in numbers]

@@ -3,7 +3,7 @@
 import { type DType, evaluate, tensorValues } from "@einkorn/spec";
 import { expect, test } from "vitest";
 import { Random } from "../../src/inputs/random.ts";
-import { elementwise, type Subject, specOf, vector } from "./harness.ts";
+import { elementwise, filled, type Subject, specOf, vector } from "./harness.ts";
 
 const SIZES = [0, 1e-30, 1e-9, 1e-3, 0.3, 0.5, 0.94, 1, 1.5, 2, 2.06, 2.5, 3, 8, 9, 9.5, 26, 70, 1e4, 3e9, Infinity];
 const POINTS = [...SIZES, ...SIZES.map((size) => -size), Number.NaN];
@@ -44,6 +44,19 @@ export function builtFunctions({ operator }: Subject): void {
     const tensors = { x: vector("f32", ...near, ...POINTS) };
     const { y } = await operator(source)(tensors);
     expect(tensorValues(y)).toEqual(tensorValues(evaluate(specOf(source), { tensors }).y));
+  });
+
+  test("running results hold along every axis, both ways", async () => {
+    const source = `name: running
+inputs: {x: "f32[M, N]"}
+outputs: {down: "f32[M, N]", back: "f32[M, N]", most: "f32[M, N]"}
+compute: |
+  down[m, n] = sum(x[j, n] for j in range(m + 1))
+  back[m, n] = sum(x[m, j] for j in range(n, N))
+  most[m, n] = max(x[j, n] for j in range(m + 1))`;
+    const tensors = { x: filled("f32", [40, 8], (at) => ((at * 7) % 11) + (at >> 5)) };
+    const [got, want] = [await operator(source)(tensors), evaluate(specOf(source), { tensors })];
+    for (const name of Object.keys(want)) expect(tensorValues(got[name]), name).toEqual(tensorValues(want[name]));
   });
 
   test("a long order of 64-bit keys is stable", async () => {

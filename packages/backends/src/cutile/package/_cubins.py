@@ -24,7 +24,7 @@ NO_ASSEMBLER = (
     "To compile it here, install one minor version of nvidia-cuda-tileiras, nvidia-cuda-nvcc and nvidia-nvvm, such as "
     "13.5."
 )
-DEVICE_MODULES = ("_cubins", "_language", "_maths", "_memory", "_special", "_tiles")
+DEVICE_MODULES = ("_codes", "_cubins", "_language", "_maths", "_memory", "_scans", "_special", "_tiles")
 
 
 def _constraint(parameter: Parameter, shared_slots: set[int | None]) -> Any:
@@ -52,13 +52,24 @@ def _constraint(parameter: Parameter, shared_slots: set[int | None]) -> Any:
 
 
 @functools.cache
+def _source(kernel: Any) -> str:
+    return inspect.getsource(kernel._pyfunc)
+
+
+@functools.cache
 def _source_digest(kernel: Any) -> str:
-    sources = [inspect.getsource(kernel._pyfunc), *((HERE / f"{name}.py").read_text() for name in DEVICE_MODULES)]
+    sources = [_source(kernel), *((HERE / f"{name}.py").read_text() for name in DEVICE_MODULES)]
     return hashlib.sha256("".join(sources).encode()).hexdigest()
 
 
 def _hints(launch: Launch) -> dict[str, int]:
-    return {"num_worker_warps": launch.warps}
+    """cuTile gives a program all the shared memory and registers that it can use, unless it is told to share."""
+    if "ct.mma(" in _source(launch.kernel) or "ek.dot(" in _source(launch.kernel):
+        return {"num_worker_warps": launch.warps, "occupancy": 2 if launch.warps <= 4 else 1}
+    if "ek.linear_scan(" in _source(launch.kernel):  # its tree holds more than a run of steps does
+        return {"num_worker_warps": min(4 * launch.warps, max(launch.warps, 8))}
+    # Elsewhere it does best with twice Triton's elements to a thread.
+    return {"num_worker_warps": launch.warps // 2 if 4 <= launch.warps <= 16 else launch.warps}
 
 
 def _folders() -> list[Path]:

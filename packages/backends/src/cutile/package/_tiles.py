@@ -1,10 +1,10 @@
-"""Functions that kernels call on whole tiles: reductions, scans, sorts and dots."""
+"""Functions that kernels call on whole tiles: reductions, sorts and dots."""
 
 import cuda.tile as ct
 
 from ._language import Tile
-from ._maths import is_float, maximum, minimum
-from ._special import HIGHEST, LOWEST
+from ._maths import is_float
+from ._special import HIGHEST
 
 FEW_RANKS = 16
 
@@ -27,68 +27,6 @@ def some(x: Tile, AXIS: int) -> Tile:
 @ct.function
 def every(x: Tile, AXIS: int) -> Tile:
     return ct.min(x.astype(ct.int32), AXIS) != 0
-
-
-@ct.function
-def running_sum(x: Tile, AXIS: int, reverse: bool) -> Tile:
-    return ct.scan(x, AXIS, lambda a, b: a + b, 0, reverse=reverse)
-
-
-@ct.function
-def running_product(x: Tile, AXIS: int, reverse: bool) -> Tile:
-    return ct.scan(x, AXIS, lambda a, b: a * b, 1, reverse=reverse)
-
-
-@ct.function
-def running_max(x: Tile, AXIS: int, reverse: bool) -> Tile:
-    wide = x if is_float(x) else x.astype(ct.int64)
-    return ct.scan(wide, AXIS, maximum, float("-inf") if is_float(x) else LOWEST, reverse=reverse).astype(x.dtype)
-
-
-@ct.function
-def running_min(x: Tile, AXIS: int, reverse: bool) -> Tile:
-    wide = x if is_float(x) else x.astype(ct.int64)
-    return ct.scan(wide, AXIS, minimum, float("inf") if is_float(x) else HIGHEST, reverse=reverse).astype(x.dtype)
-
-
-@ct.function
-def last_lane(x: Tile, AXIS: int, REVERSE: bool) -> Tile:
-    """The lane at which a scan ends. It is summed as an integer, which keeps its bits."""
-    bits = ct.bitcast(x, ct.int32 if x.dtype == ct.float32 else ct.int64) if is_float(x) else x
-    last = ct.sum(ct.where(_is_end(x, AXIS, REVERSE), bits, 0), AXIS)
-    return ct.bitcast(last, x.dtype) if is_float(x) else last.astype(x.dtype)
-
-
-@ct.function
-def _is_end(x: Tile, AXIS: int, FIRST: bool) -> Tile:
-    """Whether each lane is the first along the axis, or else the last."""
-    found = ct.arange(x.shape[AXIS], dtype=ct.int32) == (0 if FIRST else x.shape[AXIS] - 1)
-    return ct.reshape(found, ct.static_eval(tuple(size if at == AXIS else 1 for at, size in enumerate(x.shape))))
-
-
-@ct.function
-def _then(factor: Tile, term: Tile, next_factor: Tile, next_term: Tile) -> tuple[Tile, Tile]:
-    """A product of factors stops short of infinity, so that a state of 0 stays 0 however fast it would grow."""
-    limit = ct.full((), 3e38 if factor.dtype == ct.float32 else 1e308, factor.dtype)
-    return minimum(maximum(factor * next_factor, -limit), limit), term * next_factor + next_term
-
-
-@ct.function
-def _then_or_restart(
-    factor: Tile, term: Tile, cut: Tile, next_factor: Tile, next_term: Tile, next_cut: Tile
-) -> tuple[Tile, Tile, Tile]:
-    both, joined = _then(factor, term, next_factor, next_term)
-    return both, ct.where(next_cut != 0, next_term, joined), cut | next_cut
-
-
-@ct.function
-def linear_scan(factors: Tile, terms: Tile, carry: Tile, AXIS: int, REVERSE: bool, restarts: Tile = None) -> Tile:
-    """Each lane is its factor times the lane before, plus its term. `carry` comes before the first."""
-    carried = _is_end(terms, AXIS, not REVERSE) & (True if restarts is None else ~restarts)
-    terms = ct.where(carried, factors * carry + terms, terms)
-    if restarts is None:
-        return ct.scan((factors, terms), AXIS, _then, (1, 0), reverse=REVERSE)[1]
-    return ct.scan((factors, terms, restarts.astype(ct.int32)), AXIS, _then_or_restart, (1, 0, 0), reverse=REVERSE)[1]
 
 
 @ct.function

@@ -1,9 +1,10 @@
 """Elementwise functions for a tile language with no library of them, built on what its module `_language` offers.
 
-The polynomials are Chebyshev fits, highest power first, good to the last place of `f32` and of `f64`.
+The polynomials are Chebyshev fits, highest power first, good to the last place of `f32` and of `f64`. A float
+that `f32` cannot hold must go through `exactly`.
 """
 
-from ._language import Tile, constant, convert, floor, function, lang, polynomial, sin
+from ._language import Tile, constant, convert, exactly, floor, function, lang, polynomial, sin
 
 # erf(x) / x in x^2, up to 1.
 ERF_32 = constant((7.87587506e-05, -0.000801686429, 0.00518908742, -0.026854212, 0.112835947, -0.376126267, 1.12837917))
@@ -31,6 +32,9 @@ NEAR_ROOT = constant((
     -0.20738555529746464, 0.27058080842587345, -0.4006856343844463, 0.8224670334241133, -0.577215664901533,
 ))  # fmt: skip
 STIRLING = constant((1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12))
+PI = constant(3.141592653589793)
+LOG_PI = constant(1.1447298858494002)
+STIRLING_OFFSET = constant(0.4189385332046727)
 LOWEST = constant(-(2**63))
 HIGHEST = constant(2**63 - 1)
 
@@ -104,8 +108,8 @@ def lgamma(given: Tile) -> Tile:
         steps = lang.where(z < 10.0, steps * z, steps)
         z = lang.where(z < 10.0, z + 1.0, z)
     series = polynomial(1.0 / (z * z), STIRLING) / z
-    positive = (z - 0.5) * (lang.log(z) - 1.0) + 0.4189385332046727 + series - lang.log(steps)
-    mirror = 1.1447298858494002 - lang.log(lang.abs(sin((x - rint(x)) * 3.141592653589793)))
+    positive = (z - 0.5) * (lang.log(z) - 1.0) + exactly(STIRLING_OFFSET, x.dtype) + series - lang.log(steps)
+    mirror = exactly(LOG_PI, x.dtype) - lang.log(lang.abs(sin((x - rint(x)) * exactly(PI, x.dtype))))
     result = lang.where(x < 0.0, mirror - positive, positive)
     gap = lang.where(x < 1.5, x - 1.0, x - 2.0)
     near = gap * polynomial(gap, NEAR_ROOT) + lang.where(x < 1.5, 0.0, log1p(gap))

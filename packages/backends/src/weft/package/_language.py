@@ -8,7 +8,7 @@ from triton import constexpr_function
 from triton import jit as function
 from triton.language import constexpr as constant
 
-__all__ = ["Tile", "constant", "convert", "floor", "function", "lang", "polynomial", "sin"]
+__all__ = ["Tile", "constant", "convert", "exactly", "floor", "function", "lang", "polynomial", "sin"]
 
 Tile: TypeAlias = lang.tensor
 
@@ -21,6 +21,11 @@ COSINE = constant(tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, 
 @function
 def convert(x: Tile, DTYPE: lang.constexpr) -> Tile:
     return x.to(DTYPE)
+
+
+@function
+def exactly(VALUE: lang.constexpr, DTYPE: lang.constexpr) -> Tile:
+    return lang.full((), VALUE, DTYPE)
 
 
 @constexpr_function

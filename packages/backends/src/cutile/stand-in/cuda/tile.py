@@ -108,18 +108,6 @@ def mma(left: Tile, right: Tile, total: Tile) -> Tile:
     return left.astype(total.dtype) @ right.astype(total.dtype) + total
 
 
-def scan(x: Any, axis: int, combine: Callable[..., Any], _identity: object, *, reverse: bool = False) -> Any:
-    order = slice(None, None, -1 if reverse else 1)
-    arrays = [np.moveaxis(part, axis, 0)[order] for part in (x if isinstance(x, tuple) else [x])]
-    for level in range(len(arrays[0]).bit_length() - 1):
-        gap = 1 << level
-        merged = combine(*(part[:-gap] for part in arrays), *(part[gap:] for part in arrays))
-        pairs = zip(arrays, merged if isinstance(x, tuple) else [merged], strict=True)
-        arrays = [np.concatenate([part[:gap], rest]) for part, rest in pairs]
-    results = tuple(np.moveaxis(part[order], 0, axis) for part in arrays)
-    return results if isinstance(x, tuple) else results[0]
-
-
 def assert_(condition: Tile, message: str) -> None:
     if not np.all(condition):
         raise RunError(message)
