@@ -24,4 +24,4 @@ export * from "./stored.ts";
 export * from "./tensor.ts";
 export * from "./terms.ts";
 export * from "./updates.ts";
-export { nearestName, quoted, suggestion } from "./wording.ts";
+export { counted, nearestName, quoted, suggestion } from "./wording.ts";

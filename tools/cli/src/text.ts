@@ -1,9 +1,5 @@
 /** Plain text for the terminal. */
 
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 /** Columns padded with spaces. Those whose numbers are in `rightAligned` end together. */
 export function table(rows: readonly (readonly string[])[], rightAligned: readonly number[] = []): string {
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));

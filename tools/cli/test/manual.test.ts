@@ -8,6 +8,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
@@ -36,9 +37,9 @@ function blocksOf(page: string, language: string) {
 /** An example's last comment says what it prints. */
 const printedBy = (code: string) => `${/(?:\/\/|#) (.*)\n$/.exec(code)?.[1]}\n`;
 
-function runTypeScript(code: string) {
+function runTypeScript(code: string, env = {}) {
   writeFileSync(at("example.mjs"), transformSync(code, { loader: "ts" }).code);
-  return run(process.execPath, ["example.mjs"]);
+  return run(process.execPath, ["example.mjs"], env);
 }
 
 /** Checks the declarations too, in a project with no other types. */
@@ -102,6 +103,24 @@ test.each(blocksOf("docs/node.md", "js").map(({ code }, number) => [number + 1, 
   "example %i of the Node API prints what it says",
   (_number, code) => expect(runTypeScript(code)).toBe(printedBy(code)),
 );
+
+test("a built Node module takes lists, and needs neither its callees' files nor a compiler", () => {
+  mkdirSync(at("specs"));
+  const head = "inputs:\n  x: f32[*N]\noutputs:\n  y: f32[*N]\n";
+  writeFileSync(at("specs/twice.yaml"), `name: twice\n${head}compute: y[n] = 2 * x[n]`);
+  writeFileSync(
+    at("specs/delete.yaml"),
+    `name: delete\nsummary: a */ b\n${head}layouts: {x: list}\ncompute: y = twice(x)`,
+  );
+  expect(einkorn(["build", "specs/delete.yaml", "--out", "lists"]).status).toBe(0);
+  rmSync(at("specs"), { recursive: true });
+  const code = `import { tensorFrom } from "einkorn";
+    import * as ops from "./lists/node-ops/index.js";
+    const { y } = await ops.delete({ x: [tensorFrom("f32", [1], [1]), tensorFrom("f32", [2], [2, 3])] });
+    console.log(y.data.join());`;
+  expect(typeFaults(code)).toEqual([]);
+  expect(runTypeScript(code, { CC: "no-such-compiler" })).toBe("2,4,6\n");
+});
 
 test("the shipped files are enough to print for every provider, and to read the manual", () => {
   const shipped = (...words: string[]) => run(at("node_modules/.bin/einkorn"), words);

@@ -17,9 +17,11 @@ const SPEC = z.string().min(1).describe("A YAML file or a folder inside the serv
 const SPECS = z.array(SPEC).min(1);
 const DTYPE = z.string().optional().describe("The type for every type variable that takes it, such as f32");
 const TORCH = z.boolean().optional().describe("Runs the spec's Python reference. Needs a server with --allow-python");
+const GRADIENT = z.boolean().optional().describe("Of the derived gradient, in place of the operator");
 const PROVIDER = {
   provider: z.string().optional().describe("c (the default), triton, or another that doctor lists"),
   target: z.string().optional().describe("The hardware to compile for, such as host or h100"),
+  deterministic: z.boolean().optional().describe("The same bits on every run and in every batch"),
 };
 
 /** What `bench` says of many operators is too long for one reply, and all of it is in results.json. */
@@ -93,6 +95,7 @@ export function addAuthoringTools(server: McpServer, workspace: Workspace, allow
       spec: SPEC,
       ...PROVIDER,
       dtype: DTYPE,
+      gradient: GRADIENT,
       stage: z.string().optional().describe("One of the result's stages. `source` is the generated code"),
       offset: OFFSET,
     },
@@ -116,6 +119,7 @@ export function addAuthoringTools(server: McpServer, workspace: Workspace, allow
     {
       specs: SPECS,
       ...PROVIDER,
+      gradient: GRADIENT,
       quick: z.boolean().optional(),
       seed: z.number().int().min(0).optional(),
       torch: TORCH,
@@ -130,6 +134,7 @@ export function addAuthoringTools(server: McpServer, workspace: Workspace, allow
       specs: SPECS,
       ...PROVIDER,
       out: z.string().default("build/bench"),
+      backward: z.boolean().optional().describe("Times the forward and backward passes together"),
       workload: z.string().optional().describe("Only the workload of this number, from 1, or with this in its name"),
       dtype: DTYPE,
       torch: TORCH,

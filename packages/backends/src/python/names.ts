@@ -37,12 +37,20 @@ export function publicName(name: string): string {
   return KEYWORDS.has(name) ? `${name}_` : name;
 }
 
+/** Generated packages import these, so a package of the same name would hide them. */
+const DEPENDENCIES = new Set(["torch", "triton", "numpy", "cuda"]);
+
+/** Why `name` cannot name a generated package, if it cannot. */
+export function packageNameFault(name: string): string | undefined {
+  if (!/^[A-Za-z](\w*[A-Za-z0-9])?$/.test(name)) return 'Use letters, digits and inner underscores, as in "my_ops".';
+  if (KEYWORDS.has(name)) return "That is a Python keyword, so it could not be imported.";
+  if (DEPENDENCIES.has(name)) return "That would hide a module that the package imports.";
+  return undefined;
+}
+
 export function checkPackageName(name: string): void {
-  if (!/^[A-Za-z]([A-Za-z0-9_]*[A-Za-z0-9])?$/.test(name) || KEYWORDS.has(name)) {
-    throw new EinkornError(
-      `${JSON.stringify(name)} cannot name a Python package. Use letters, digits and inner underscores, as in "my_ops".`,
-    );
-  }
+  const fault = packageNameFault(name);
+  if (fault) throw new EinkornError(`${JSON.stringify(name)} cannot name a Python package. ${fault}`);
 }
 
 const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;

@@ -1,9 +1,10 @@
 /** Several runs side by side, each of them a column. */
 
+import { counted } from "@einkorn/spec";
 import type { OperatorResult, Results } from "../results.ts";
 import { bestBaseline, caveatsOf, geometricMean, identityOf, type Row, rowsOf } from "../summary.ts";
 import { formatRatio, formatSeconds } from "../units.ts";
-import { counted, type Section } from "./sections.ts";
+import type { Section } from "./sections.ts";
 
 interface Column {
   readonly name: string;

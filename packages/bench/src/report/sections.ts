@@ -1,5 +1,6 @@
 /** What a report says, as plain tables and lines. The terminal, Markdown and HTML each print these. */
 
+import { counted } from "@einkorn/spec";
 import type { Change, RunComparison } from "../compare.ts";
 import type { Ratios, Results } from "../results.ts";
 import { caveatsOf, describeShare, RATIO_CAP, type Row, rivalOf, rowsOf } from "../summary.ts";
@@ -19,10 +20,6 @@ export interface Section {
 }
 
 export const WITHOUT_TORCH = "PyTorch was not timed. Add --torch to time it.";
-
-export function counted(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
 
 function timeCells({ label, workload }: Row): string[] {
   const { time } = workload;

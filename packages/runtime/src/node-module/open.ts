@@ -14,7 +14,7 @@ export interface BuiltFolder {
 
 /** Takes the tensors and the params in one object. */
 export type BuiltOperator = (
-  input: Readonly<Record<string, Tensor | Scalar | undefined>>,
+  input: Readonly<Record<string, Tensor | readonly Tensor[] | Scalar | undefined>>,
   options?: LaunchOptions,
 ) => Promise<Record<string, Tensor>>;
 
@@ -35,12 +35,14 @@ function openOperator(built: BuiltFolder, stored: StoredSpec): BuiltOperator {
   return (input, options) => {
     const tensors: Record<string, Tensor> = {};
     const params: Record<string, Scalar> = {};
+    let lists: Record<string, Tensor[]> | undefined;
     for (const name in input) {
       if (input[name] === undefined) continue;
       if (paramNames.has(name)) params[name] = input[name] as Scalar;
+      else if (Array.isArray(input[name])) lists = { ...lists, [name]: input[name] };
       else tensors[name] = input[name] as Tensor;
     }
-    return call({ tensors, params, outputs: options?.outputs, background: options?.background });
+    return call({ tensors, lists, params, outputs: options?.outputs, background: options?.background });
   };
 }
 

@@ -1,9 +1,10 @@
-import { build as buildSpecs, packageNameFault } from "@einkorn/runtime";
+import { packageNameFault } from "@einkorn/backends";
+import { build as buildSpecs } from "@einkorn/runtime";
+import { counted } from "@einkorn/spec";
 import type { Command } from "commander";
 import { specsNamed } from "../arguments.ts";
 import { type Outcome, UsageError } from "../outcome.ts";
 import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
-import { count } from "../text.ts";
 import { reporting, SPEC } from "../usage.ts";
 
 interface BuildFlags extends ProviderFlags {
@@ -18,7 +19,7 @@ function build(names: string[], flags: BuildFlags): Promise<Outcome> {
     const fault = flags.python === undefined ? undefined : packageNameFault(flags.python);
     if (fault) throw new UsageError(`--python cannot be "${flags.python}". ${fault}`);
     const built = await buildSpecs(await specsNamed(names), { ...flags, onProgress: (step) => console.error(step) });
-    const text = `Wrote ${count(built.files.length, "file")} for ${count(built.operators.length, "operator")} to ${built.folder}`;
+    const text = `Wrote ${counted(built.files.length, "file")} for ${counted(built.operators.length, "operator")} to ${built.folder}`;
     return { ok: true, data: { provider: flags.provider, ...built }, text };
   });
 }

@@ -1,8 +1,7 @@
-import { type Diagnostic, findSpecs, formatDiagnostic, loadSpec, SpecError } from "@einkorn/spec";
+import { counted, type Diagnostic, findSpecs, formatDiagnostic, loadSpec, SpecError } from "@einkorn/spec";
 import type { Command } from "commander";
 import { named } from "../arguments.ts";
 import type { Outcome } from "../outcome.ts";
-import { count } from "../text.ts";
 import { reporting, SPEC } from "../usage.ts";
 
 interface Checked {
@@ -27,8 +26,8 @@ async function check(names: string[]): Promise<Outcome> {
   const faulty = specs.filter((spec) => spec.diagnostics.length > 0).length;
   const summary =
     faulty === 0
-      ? `${count(specs.length, "spec")} checked, with no fault.`
-      : `${count(faults.length, "fault")} in ${faulty} of ${count(specs.length, "spec")}.`;
+      ? `${counted(specs.length, "spec")} checked, with no fault.`
+      : `${counted(faults.length, "fault")} in ${faulty} of ${counted(specs.length, "spec")}.`;
   return { ok: faulty === 0, data: { specs }, text: [...faults, summary].join("\n\n") };
 }
 

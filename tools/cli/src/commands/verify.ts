@@ -9,13 +9,13 @@ import {
   verify as verifySpec,
 } from "@einkorn/bench";
 import { preload, REFERENCE_PROVIDER, requireHealthy, resolveProvider } from "@einkorn/runtime";
+import { counted } from "@einkorn/spec";
 import type { Command } from "commander";
 import { specsNamed } from "../arguments.ts";
 import { differentiable } from "../gradients.ts";
 import type { Outcome } from "../outcome.ts";
 import { withProgress } from "../progress.ts";
 import { type ProviderFlags, providerOptions, withProvider } from "../providers.ts";
-import { count } from "../text.ts";
 import { RUNS_PYTHON, reporting, SPEC, wholeNumber } from "../usage.ts";
 import { rerunOnSave } from "../watch.ts";
 
@@ -55,7 +55,7 @@ function verify(names: string[], flags: VerifyFlags): Promise<Outcome> {
     const lines = [
       ...verifications.map(describeVerification),
       ...withoutReference.map((name) => `${name} has no \`reference\` key, so it was not compared with PyTorch.`),
-      `${passed} of ${count(specs.length, "operator")} passed on ${flags.provider}${emulated ? ", in its emulator" : ""}.`,
+      `${passed} of ${counted(specs.length, "operator")} passed on ${flags.provider}${emulated ? ", in its emulator" : ""}.`,
     ];
     const data = {
       provider: flags.provider,
