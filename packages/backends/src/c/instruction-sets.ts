@@ -85,6 +85,7 @@ export function platformOf(target: Target): Platform {
     ...machineOf({ ...target, vectorBytes: base.vectorBytes }),
     words: instructions.words,
     gathersRows: true,
+    compresses: base.name === "avx512",
   };
   return { target, instructions, machine };
 }

@@ -39,6 +39,8 @@ export type Primitive =
   | "extract"
   /** (vector, fill, by): moves each lane up by a literal power of two, and takes the first lanes from `fill`. */
   | "shiftLanes"
+  /** (vector, mask): the lanes of 32 bits that are in the mask, moved to the front, and then zeros. */
+  | "compress"
   /** The last lane, in every lane. */
   | "lastLane"
   /** Combines the lanes of a vector into a scalar. */

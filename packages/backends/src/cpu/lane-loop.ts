@@ -263,8 +263,8 @@ class LaneLoop {
   /** Rows that data picks lie where the processor cannot foresee. */
   private fetchAhead(scope: Scope, turns: readonly Turn[], rows: Axis, tasks: readonly Task[]): void {
     const { layouts, machine } = this.lowering;
-    for (const upcoming of gatheredRows({ axis: this.axis, tasks }, rows, layouts)) {
-      const row = upcomingRow(scope, upcoming, integer(0), ROWS_AHEAD.swept);
+    for (const upcoming of gatheredRows({ axis: this.axis, tasks }, rows, layouts, ROWS_AHEAD.swept)) {
+      const row = upcomingRow(scope, upcoming, integer(0));
       const perLine = LINE_BYTES / DTYPES[upcoming.access.buffer.dtype].bytes;
       for (const { at } of turns.filter((_, copy) => (copy * machine.lanes) % perLine === 0)) {
         if (row) scope.add({ kind: "effect", op: "prefetch", operands: [offset(row, at)] });

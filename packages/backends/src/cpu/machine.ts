@@ -18,6 +18,8 @@ export interface Machine {
   readonly words?: Words;
   /** Whether the provider has the routine `gatherRows`. */
   readonly gathersRows?: boolean;
+  /** Whether it has the primitive `compress`. */
+  readonly compresses?: boolean;
 }
 
 export function machineOf(target: CpuTarget): Machine {

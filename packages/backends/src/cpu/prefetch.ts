@@ -75,18 +75,16 @@ export interface Upcoming {
   /** Whether it is what follows the access in memory that will be needed. */
   readonly next: boolean;
   /** If given, it is the access some lanes further along this axis that will be needed. */
-  readonly further?: Axis;
+  readonly further?: { readonly axis: Axis; readonly lanes: number };
 }
 
-/** How many rows ahead gathered rows are fetched: whole ones, and the few vectors of each that a sweep takes. */
-export const ROWS_AHEAD = { whole: 2, swept: 16 };
+/** How many rows ahead to fetch: whole rows of a pass, those of an operand, and the few vectors that a sweep takes. */
+export const ROWS_AHEAD = { whole: 2, operand: 6, swept: 16 };
 
-/** Rows that are picked by data, and those that go with them, in a loop over `rows` that has only this pass. */
-export function gatheredRows(
-  pass: Pick<Nest & { kind: "lanes" }, "axis" | "tasks">,
-  rows: Axis,
-  layouts: Layouts,
-): Upcoming[] {
+type Pass = Pick<Nest & { kind: "lanes" }, "axis" | "tasks">;
+
+/** The rows that a pass will need some turns later, in a loop over `rows` that has only this pass. */
+export function laterRows(pass: Pass, rows: Axis, layouts: Layouts, lanes: number): Upcoming[] {
   const statements = pass.tasks.map((task) => task.statement);
   const stores = statements.flatMap((each) => (each.kind === "store" ? each.access : []));
   const accesses = [...stores, ...loadsIn(statements.flatMap(valuesOf))].filter(
@@ -94,8 +92,15 @@ export function gatheredRows(
   );
   const written = statements.flatMap(targetsOf);
   const isReady = (access: Access): boolean => variablesIn(access.indices).every((each) => !written.includes(each));
-  if (!accesses.some((access) => accessPattern(access, rows) === "gathered") || !accesses.every(isReady)) return [];
-  return accesses.slice(0, MOST_STREAMS).map((access) => ({ access, next: false, further: rows }));
+  return accesses.every(isReady)
+    ? accesses.map((access) => ({ access, next: false, further: { axis: rows, lanes } }))
+    : [];
+}
+
+/** The same, if data picks some of the rows. The processor foresees others by itself. */
+export function gatheredRows(pass: Pass, rows: Axis, layouts: Layouts, lanes = ROWS_AHEAD.whole): Upcoming[] {
+  const later = laterRows(pass, rows, layouts, lanes);
+  return later.some(({ access }) => accessPattern(access, rows) === "gathered") ? later.slice(0, MOST_STREAMS) : [];
 }
 
 /** What a loop over vectors should fetch for the others in its body. */
@@ -139,7 +144,6 @@ export function upcomingRow(
   scope: Scope,
   { access, next, further }: Upcoming,
   length: Expression,
-  distance = ROWS_AHEAD.whole,
 ): Expression | undefined {
   const isKnown = (variable: Variable): boolean =>
     scope.frame.homes.get(variable)?.kind === "name" || (further !== undefined && scope.frame.homes.has(variable));
@@ -147,10 +151,10 @@ export function upcomingRow(
   const ahead = scope.beside();
   if (further) {
     // Tiles end with the axis. Tensors go on, maybe with what the next program needs, and are read with checks.
-    const { at, count } = scope.placement(further);
-    const wanted = plus(at, integer(distance));
-    const inTiles = variablesIn(access.indices).some((variable) => variable.axes.includes(further));
-    ahead.moveTo(further, inTiles ? least(wanted, minus(count, integer(1))) : wanted);
+    const { at, count } = scope.placement(further.axis);
+    const wanted = plus(at, integer(further.lanes));
+    const inTiles = variablesIn(access.indices).some((variable) => variable.axes.includes(further.axis));
+    ahead.moveTo(further.axis, inTiles ? least(wanted, minus(count, integer(1))) : wanted);
   }
   const careful = mapAccess(access, rewriter(withChecks));
   const row = new Scalars(ahead, careful.indices).address(careful);

@@ -49,7 +49,7 @@ export type Dot = Statement & { kind: "dot"; overwrites?: Value };
 function skipZeroing(original: readonly Statement[]): Statement[] {
   const body: Statement[] = original.map((each) => ("body" in each ? { ...each, body: skipZeroing(each.body) } : each));
   for (const [at, zeroing] of body.entries()) {
-    if (zeroing.kind !== "let" || zeroing.value.kind !== "literal" || zeroing.value.value !== 0) continue;
+    if (zeroing.kind !== "let" || zeroing.value.kind !== "literal" || Number(zeroing.value.value) !== 0) continue;
     const { target } = zeroing;
     if (target.axes.length !== 2) continue;
     const uses = (statement: Statement): boolean =>
@@ -58,8 +58,7 @@ function skipZeroing(original: readonly Statement[]): Statement[] {
     const loop = body[later];
     if (loop?.kind !== "loop" || variablesIn([loop.start]).some((variable) => variable.mutable)) continue;
     const dot = loop.body.find(uses);
-    if (dot?.kind !== "dot" || dot.target !== target || target.type !== "f32" || loadsIn([loop.start]).length > 0)
-      continue;
+    if (dot?.kind !== "dot" || dot.target !== target || loadsIn([loop.start]).length > 0) continue;
     const test = (op: "eq" | "le", a: Value, b: Value): Value => ({ ...applyValue(op, a, b), type: "bool" });
     const first: Dot = { ...dot, overwrites: test("eq", readVariable(loop.counter), loop.start) };
     const unless: Statement = {

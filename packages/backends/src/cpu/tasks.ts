@@ -57,7 +57,16 @@ function plan(statement: Statement, layouts?: Layouts): Task[] {
     return [{ ...task, body, vector: isWindow(statement) && sharesLoops(body) }];
   }
   const axes = axesOf(statement);
-  if (statement.kind === "dot" || axes.length === 0) return [task];
+  if (axes.length === 0 || (statement.kind === "dot" && !layouts)) return [task];
+  if (statement.kind === "dot") {
+    const parts = extract(
+      statement,
+      "shared",
+      (value) => value.type === "f32" && value.axes.length === 1 && isCostly(value),
+    );
+    const dot = parts.pop() as Statement;
+    return [...parts.flatMap((each) => plan(each, layouts)), { ...task, statement: dot }];
+  }
   if (statement.kind === "sort") {
     return [{ ...task, order: axes.filter((axis) => axis !== statement.axis && axis !== statement.ranks) }];
   }

@@ -61,7 +61,15 @@ export function cpuBlocks(target: CpuTarget): BlockPolicy {
       const streams = columnsContiguous ? atMost(rows, LOWEST) : skinny;
       const programs = times(workers(host), choose(streams, 1, 4));
       const wanted = tilesOf(programs, times(batches, tilesOf(rows, TALLEST)));
-      const perWord = operands === "i8" || (operands === "bf16" && target.features.includes("avx512_bf16")) ? 2 : 1;
+      const has = (feature: string): boolean => target.features.includes(feature);
+      const perWord =
+        operands === "i8"
+          ? has("avx512_vnni") || has("asimddp")
+            ? 4
+            : 2
+          : operands === "bf16" && has("avx512_bf16")
+            ? 2
+            : 1;
       // A column takes room in the tile of results and in the packed operand.
       const column = add(min(rows, int(TALLEST)), times(2, min(over(depth, perWord), int(DEEPEST))));
       const widest = choose(streams, columnsContiguous ? 2048 : 256, clamp(over(1.26 * l2, column), 128, 1024));

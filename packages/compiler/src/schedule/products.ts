@@ -273,7 +273,13 @@ function scheduleMerged(group: Group, found: Product, context: ScheduleContext):
     rescaled && context.target.kind === "cpu"
       ? []
       : short.map((index) => atMost(likelyExtent(index), policy.most.width));
-  host.branch(and(...narrow), resolve(short), resolve([]));
+  // Its threads share out only the rows, and each packs all of the other operands, so each needs many rows.
+  const rows = likelyPoints(group.domain.filter((index) => index !== column));
+  const shared =
+    context.target.kind === "cpu" && wide && !rescaled
+      ? [atMost(times(host.workers(), likelyExtent(column)), times(4, rows))]
+      : [];
+  host.branch(and(...narrow, ...shared), resolve(short), resolve([]));
   return undefined;
 }
 

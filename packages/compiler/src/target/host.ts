@@ -47,6 +47,8 @@ const OPTIONAL: Partial<Record<string, string[]>> = { avx512: ["avx512_vnni", "a
 
 function features(family: string): Entry {
   const present = listedFeatures();
+  // Processors that have matrix tiles for bf16 run its vector products slower than those of f32.
+  if (present.has("amx_bf16")) present.delete("avx512_bf16");
   const all = [...featuresOf(family), ...(OPTIONAL[family] ?? []).filter((feature) => present.has(feature))];
   return entry(KEYS.cpu.features, { kind: "list", items: all.map((feature) => text(feature)), at: NOWHERE });
 }

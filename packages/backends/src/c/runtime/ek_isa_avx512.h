@@ -19,6 +19,9 @@ EK_INLINE vf32 ek_min_vf32(vf32 a, vf32 b) { return _mm512_mask_min_ps(b, _mm512
 EK_INLINE vf32 ek_ldexp(vf32 x, vf32 n) { return _mm512_scalef_ps(x, n); }
 /* The last four bits of each lane pick one of the table's. */
 EK_INLINE vf32 ek_pick(vf32 table, vi32 which) { return _mm512_permutexvar_ps((__m512i)which, table); }
+EK_INLINE vi32 ek_compress_vi32(vi32 x, vbool mask) { return (vi32)_mm512_maskz_compress_epi32((__mmask16)ek_lane_bits(mask), (__m512i)x); }
+EK_INLINE vf32 ek_compress_vf32(vf32 x, vbool mask) { return (vf32)ek_compress_vi32((vi32)x, mask); }
+#define ek_compress_vbool ek_compress_vi32
 EK_INLINE vi32 ek_max_vi32(vi32 a, vi32 b) { return (vi32)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 EK_INLINE vi32 ek_min_vi32(vi32 a, vi32 b) { return (vi32)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 EK_INLINE vf32 ek_sqrt_vf32(vf32 x) { return _mm512_sqrt_ps(x); }
