@@ -6,6 +6,7 @@ import { addressOf, printBoxLoad, printBoxStore } from "./addresses.ts";
 import { isSmall, nibblesOf } from "./codes.ts";
 import type { Lanes } from "./dialect.ts";
 import type { StatementOf } from "./facts.ts";
+import { patchParameter } from "./patches.ts";
 import { type Repeat, repeatOf } from "./repeats.ts";
 import type { Tile } from "./scope.ts";
 import { tile, ZERO } from "./tiles.ts";
@@ -70,6 +71,12 @@ function repeatedLoad(access: Access, { axis, count, outer, inner }: Repeat, wid
   return live ? combined([live, whole], (mask, loaded) => call("ek.zero_unless", mask, loaded)) : whole;
 }
 
+/** Prints two ways, of which a constant of the kernel picks one. */
+function branches(condition: string, ifTrue: () => unknown, ifFalse: () => unknown, values: ValuePrinter): void {
+  values.scope.nest(`if ${condition}:`, () => values.apart(ifTrue));
+  values.scope.nest("else:", () => values.apart(ifFalse));
+}
+
 /** A repeated load where the lanes fall into whole runs, and else the lines that `plain` gives. */
 function inRuns(
   hint: string,
@@ -84,15 +91,13 @@ function inRuns(
   const once = (): string[] => [
     `${name} = ${scope.tiles.aligned(repeatedLoad(access, repeat, ways.widen, values), axes).text}`,
   ];
-  const arm = (header: string, lines: () => string[]): void =>
-    scope.nest(header, () =>
-      values.apart(() => {
-        const own = lines();
-        scope.lines.push(...own);
-      }),
-    );
-  arm(`if ${[...tests].join(" and ")}:`, once);
-  arm("else:", () => ways.plain(name));
+  const add = (lines: string[]): unknown => scope.lines.push(...lines);
+  branches(
+    [...tests].join(" and "),
+    () => add(once()),
+    () => add(ways.plain(name)),
+    values,
+  );
   return tile(atom(name), axes);
 }
 
@@ -111,6 +116,21 @@ export function printCode(code: Value, values: ValuePrinter): Tile | undefined {
 }
 
 export function printLoad(access: Access, values: ValuePrinter): Tile {
+  const { scope } = values;
+  const patch = scope.facts.dotOperands.has(access) ? patchParameter(access, false, values) : undefined;
+  if (!patch) return loadLanes(access, values);
+  const name = scope.names.fresh(`${access.buffer.name}_tile`);
+  const assign = (loaded: Code): unknown => scope.lines.push(`${name} = ${loaded.text}`);
+  branches(
+    `${patch.name} is None`,
+    () => assign(scope.tiles.aligned(loadLanes(access, values), patch.axes)),
+    () => assign(call("ek.load_patch", patch.name, patch.corner(), values.shape(patch.axes))),
+    values,
+  );
+  return { ...tile(atom(name), patch.axes), stored: access.buffer.dtype };
+}
+
+function loadLanes(access: Access, values: ValuePrinter): Tile {
   const { scope } = values;
   const { name, dtype } = access.buffer;
   const whole = printBoxLoad(access, values);
@@ -135,7 +155,19 @@ export function printStore(statement: StatementOf<"store">, values: ValuePrinter
   const { scope } = values;
   const element = values.narrowed(value, access.buffer.dtype);
   if (printBoxStore(statement, element, values)) return;
-  const lanes = everyLane(access, axes, values);
-  const [callee, ...args] = scope.dialect.store(statement, lanes, scope.tiles.aligned(element, axes));
-  scope.lines.push(...wrapped(`${callee}(`, args, ")"));
+  const byLanes = (): void => {
+    const lanes = everyLane(access, axes, values);
+    const [callee, ...args] = scope.dialect.store(statement, lanes, scope.tiles.aligned(element, axes));
+    scope.lines.push(...wrapped(`${callee}(`, args, ")"));
+  };
+  const patch = statement.op === "set" ? patchParameter(access, true, values) : undefined;
+  if (!patch) {
+    byLanes();
+    return;
+  }
+  const asPatch = (): void => {
+    const stored = call("ek.store_patch", patch.name, patch.corner(), values.spread(element, patch.axes, value.type));
+    scope.lines.push(stored.text);
+  };
+  branches(`${patch.name} is None`, byLanes, asPatch, values);
 }

@@ -20,6 +20,9 @@ function merged(op: Combiner, left: Tile, right: Tile, scope: KernelScope): Tile
 export function printReduce(statement: StatementOf<"reduce">, values: ValuePrinter): Tile {
   const { target, op, axis, value, accumulate } = statement;
   const terms = values.spread(values.print(value), value.axes, value.type);
+  // A target with an axis of its own keeps the threads' results apart along it.
+  if (target.axes.length === value.axes.length)
+    return merged(op, values.scope.variable(target), tile(call("ek.sum_in_threads", terms), target.axes), values.scope);
   const { reduce } = values.scope.dialect.spelling.combiners[op];
   const result = tile(call(reduce, terms, String(value.axes.indexOf(axis))), without(value.axes, axis));
   return accumulate ? merged(op, values.scope.variable(target), result, values.scope) : result;

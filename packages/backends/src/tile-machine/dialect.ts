@@ -1,6 +1,6 @@
 /** What a provider tells the shared printer about its tile language. `ek` is its package's module of device functions. */
 
-import type { Access, Combiner, NumberType, Operation } from "@einkorn/compiler";
+import type { Access, Combiner, Kernel, NumberType, Operation } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
 import type { Code } from "../python/expression.ts";
 import type { StatementOf } from "./facts.ts";
@@ -62,6 +62,8 @@ export interface Dialect {
   readonly spelling: Spelling;
   /** The first lines of every kernel, which may read the constant `CHAINED`. */
   readonly opening: readonly string[];
+  /** Rewrites a kernel for the language's own compiler. */
+  prepare?(kernel: Kernel): Kernel;
   readonly programNumber: Code;
   readonly barrier: readonly string[];
   /** The function and arguments that fail the call unless a tile is all true. A kernel's messages count from 0. */

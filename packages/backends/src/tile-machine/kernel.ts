@@ -16,6 +16,8 @@ export type KernelArgument =
   | { readonly kind: "buffer"; readonly buffer: Buffer; readonly fixedAxes: number }
   /** The descriptor, or `None`, and whether it is transposed. */
   | { readonly kind: "box"; readonly buffer: Buffer; readonly box: Box; readonly isStore: boolean }
+  /** The descriptor of boxes with these sides, or `None`. */
+  | { readonly kind: "patch"; readonly buffer: Buffer; readonly blocks: readonly Value[]; readonly isStore: boolean }
   /** The kernel is specialised on whether it is a multiple of `grain`. */
   | { readonly kind: "scalar"; readonly value: Value; readonly grain: number }
   | { readonly kind: "constant"; readonly value: Value };
@@ -29,14 +31,14 @@ export interface PrintedKernel {
 }
 
 export function printKernel(kernel: Kernel, dialect: Dialect, options: KernelScope["options"]): PrintedKernel {
-  const facts = new KernelFacts(kernel);
+  const facts = new KernelFacts(dialect.prepare?.(kernel) ?? kernel);
   const scope = new KernelScope(facts, dialect, options);
   const constant = (name: string): string => `${name}: ${dialect.spelling.constant}`;
   scope.lines.push(...dialect.opening);
   const number = scope.tiles.converted(tile(dialect.programNumber, []), "INDEX");
   const program = scope.assignIfRead(kernel.program.name, number);
   scope.variables.set(kernel.program, program);
-  new BodyPrinter(scope).print(kernel.body);
+  new BodyPrinter(scope).print(facts.kernel.body);
 
   const entries: [string[], KernelArgument][] = [];
   const isConstant = (size: Value): boolean =>
@@ -51,6 +53,7 @@ export function printKernel(kernel: Kernel, dialect: Dialect, options: KernelSco
   for (const { name, transposed, ...box } of scope.boxes) {
     entries.push([[name, constant(transposed)], { kind: "box", ...box }]);
   }
+  for (const { name, ...patch } of scope.patches) entries.push([[name], { kind: "patch", ...patch }]);
   const grains = facts.alignedSymbols();
   const symbols = [...scope.symbols.values()];
   for (const value of symbols.filter((symbol) => !isConstant(symbol))) {

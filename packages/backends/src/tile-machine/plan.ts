@@ -126,6 +126,8 @@ class PlanPrinter {
         const { buffer, box, isStore } = argument;
         return `rt.Box(${passed(buffer)}, ${side(box.rows)}, ${side(box.columns)}${isStore ? ", stores=True" : ""})`;
       }
+      case "patch":
+        return `rt.Patch(${passed(argument.buffer)}, ${pythonTuple(argument.blocks.map(text))}${argument.isStore ? ", stores=True" : ""})`;
       case "scalar": {
         const { value, grain } = argument;
         const passes = value.kind === "symbol" && grain === 1 && value.type !== "index";

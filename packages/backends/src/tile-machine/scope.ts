@@ -47,6 +47,7 @@ export class KernelScope implements Surroundings {
   readonly buffers = new Map<Buffer, BufferParameter>();
   readonly symbols = new Map<string, Value & { kind: "symbol" }>();
   readonly boxes: BoxParameter[] = [];
+  readonly patches: { name: string; buffer: Buffer; blocks: readonly Value[]; isStore: boolean }[] = [];
   variables = new Map<Variable, Tile>();
   definitions = new Map<Variable, StatementOf<"let" | "loop">>();
   axes = new Map<Axis, PlacedAxis>();

@@ -1,20 +1,23 @@
 /** The statements that Triton writes in its own way. */
 
-import { type Access, allStatements } from "@einkorn/compiler";
+import { type Access, allStatements, valuesOf } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { atom, call } from "../python/expression.ts";
 import type { Dialect } from "../tile-machine/dialect.ts";
 import { rereadBuffers } from "../tile-machine/facts.ts";
 import type { Language } from "../tile-machine/module.ts";
+import { staysInRegisters, withTotalsInThreads } from "./between-dots.ts";
 import { ATOMICS, EVICTION_POLICIES, SPELLING } from "./spelling.ts";
 
 const eviction = ({ reuse }: Access): string[] => (reuse ? [`eviction_policy="${EVICTION_POLICIES[reuse]}"`] : []);
 
+const MOST_UNROLLED = 5;
 const SHARED_LOADS = { counted: "ek.take_number", awaited: "ek.awaited" } as const;
 
 const dialect: Dialect = {
   spelling: SPELLING,
   opening: ["ek.follow_previous_kernel(CHAINED)"],
+  prepare: withTotalsInThreads,
   programNumber: atom("tl.program_id(0)"),
   barrier: ["tl.debug_barrier()"],
   assertion: (holds, message) => ["tl.device_assert", holds, message],
@@ -32,7 +35,9 @@ const dialect: Dialect = {
     return op === "set" ? ["tl.store", ...args, ...eviction(access)] : [ATOMICS[op], ...args];
   },
 
-  dot({ target, operands }, left, right, before, values) {
+  dot(statement, given, right, before, values) {
+    const { target, operands } = statement;
+    const left = staysInRegisters(statement, values.scope) ? call("ek.in_registers", given, right) : given;
     if (operands === "bf16" || operands === "f16" || operands === "f32") {
       const precision = operands === "f32" ? ['input_precision="ieee"'] : [];
       return call("tl.dot", left, right, ...(before ? [before] : []), ...precision);
@@ -46,11 +51,17 @@ const dialect: Dialect = {
     return pair ? call("tl.associative_scan", terms, axis, pair, reverse) : call("tl.cumsum", terms, axis, reverse);
   },
 
-  range({ overlap, body }, bounds, scope) {
+  range(statement, bounds, scope) {
+    const { overlap, body } = statement;
     const inside = allStatements(body);
     const isInnermost = !inside.some(({ kind }) => kind === "loop");
     const options: string[] = [];
+    const [start, stop, step] = valuesOf(statement).map((each) =>
+      each.kind === "literal" ? Number(each.value) : Number.NaN,
+    );
+    const turns = Math.ceil((stop - start) / step);
     if (rereadBuffers(inside).size > 0) options.push("num_stages=1");
+    else if (turns > 1 && turns <= MOST_UNROLLED && !scope.facts.hasDots) options.push(`loop_unroll_factor=${turns}`);
     else if (overlap) options.push("flatten=True");
     else if (isInnermost && !scope.facts.hasDots) {
       // Triton gives the kernel's number of stages only to loops that hold a dot.

@@ -28,6 +28,7 @@ import { type Access, type Axis, axesOfAccess, type NumberType, type Value, type
 import { legalise } from "./legalise.ts";
 import { applicationValue, castTo, literal, read } from "./make-value.ts";
 import { Narrowing } from "./narrow.ts";
+import { patchOf } from "./patch.ts";
 import type { Scope } from "./scope.ts";
 import { throughTable } from "./tables.ts";
 
@@ -133,6 +134,7 @@ export class Lowering {
       checked,
       mask: condition && this.value(condition, scope),
       reuse,
+      patch: patchOf(this, subscripts, scope),
       shared: tensor === this.schedule.team?.slots ? "awaited" : undefined,
     };
   }

@@ -31,7 +31,8 @@ import {
   labelled,
   newTensor,
 } from "../expr/node.ts";
-import { reduce, sort, substitution } from "../expr/rewrite.ts";
+import { combine, identityOf, reduce, sort, substitution } from "../expr/rewrite.ts";
+import type { Combiner } from "../tile/program.ts";
 import type { Pass } from "./pass.ts";
 
 /** The axis whose subscript is a key, and the one index that the key varies with. Every other axis is run over whole. */
@@ -43,7 +44,7 @@ function keyOf({ domain, indices, guard, tensor, value, op }: Assign): { axis: n
     (each, at) => at === axis || (each.kind === "index" && isConstant(each.lo, 0n) && each.hi === tensor.shape[at]),
   );
   const plain =
-    op === "sum" &&
+    op !== "set" &&
     !value.heavy &&
     others.length === 0 &&
     guard.free.every((index) => index === source) &&
@@ -89,7 +90,8 @@ export function gather(
       scatters: true,
     },
   ];
-  const total = reduce("sum", place, bool(true), substitution([[source, order], ...others])(write.value));
+  const op = write.op as Combiner;
+  const total = reduce(op, place, bool(true), substitution([[source, order], ...others])(write.value));
   return [
     {
       kind: "check",
@@ -101,7 +103,14 @@ export function gather(
     { ...definition(counts, [source], int(1), text), indices: [key], guard: counted, op: "sum", scatters: true },
     definition(starts, [edge], running),
     ...(byCounting ? placing : []),
-    { ...start, text, value: convert(isConstant(start.value, 0) ? total : add(start.value, total), tensor.dtype) },
+    {
+      ...start,
+      text,
+      value: convert(
+        start.value === identityOf(op, total.type) ? total : combine(op, start.value, total),
+        tensor.dtype,
+      ),
+    },
   ];
 }
 

@@ -4,6 +4,7 @@ import type { PassContext } from "../passes/pass.ts";
 import type { Host } from "../plan/host.ts";
 import type { Determinism } from "./deterministic.ts";
 import type { BlockPolicy } from "./policy.ts";
+import type { Patches } from "./schedule.ts";
 
 export interface ScheduleContext extends PassContext {
   readonly host: Host;
@@ -16,6 +17,8 @@ export interface ScheduleContext extends PassContext {
   readonly split?: false | Expr;
   /** Whether to use the matrix unit, where that has been chosen already. */
   readonly products?: boolean;
+  /** How the rows of a product were merged, where its tiles must keep to that. */
+  readonly patches?: Patches;
   /** Whether equations over different domains may share a kernel. */
   readonly nests: boolean;
   /** Schedules the equations that a group was rewritten into. */

@@ -46,25 +46,31 @@ function cover(extent: Expr, exact: boolean): Expr {
 
 function product(
   target: GpuTarget,
-  { rows, columns, depth, batches, operands, count, computed, decoded }: ProductShape,
+  { rows, columns, depth, batches, operands, count, computed, decoded, patched }: ProductShape,
 ): ProductBlocks {
   const { multiprocessors, sharedMemoryBytes } = target;
   const { bytes } = DTYPES[operands];
+  // A very deep product fills the machine by being split.
+  const splits = choose(atMost(64, min(rows, columns)), floorPow2(clamp(over(depth, 16384), 1, 16)), 1);
   const fills = (height: number, width: number): Expr =>
-    atMost(0.7 * multiprocessors, times(batches, tilesOf(rows, height), tilesOf(columns, width)));
+    atMost(0.7 * multiprocessors, times(batches, tilesOf(rows, height), tilesOf(columns, width), splits));
   const tallest = bytes === 8 ? 64 : 128;
   const widest = bytes > 2 || count > 1 || computed || sharedMemoryBytes < 200_000 ? tallest : 256;
-  const rowBlock = side(rows, choose(fills(tallest, 64), tallest, 64));
+  // The rows of a decoded product are the matrix unit's columns, and each shares the decoding.
+  const longest = decoded && bytes === 2 && count === 1 ? choose(fills(256, 128), 256, tallest) : tallest;
+  const rowBlock = side(rows, patched ? tallest : choose(fills(tallest, 64), longest, 64));
   const tall = atMost(64, rowBlock);
   // Two warps use the matrix instruction that takes whole words of codes from registers.
   const decodesFew = and(bool(decoded && bytes === 2), atMost(rowBlock, 32));
   const columnBlock = side(
     columns,
-    choose(
-      and(atMost(128, rowBlock), fills(128, widest)),
-      widest,
-      choose(and(tall, fills(tallest, tallest)), tallest, choose(decodesFew, 32, 64)),
-    ),
+    patched
+      ? tallest
+      : choose(
+          and(atMost(128, rowBlock), fills(128, widest)),
+          widest,
+          choose(and(tall, fills(tallest, tallest)), tallest, choose(decodesFew, 32, 64)),
+        ),
   );
   // A skinny product is bound by memory, and deep steps keep more of it in flight.
   const depthBlock = clamp(
@@ -81,7 +87,7 @@ function product(
     tall,
     atMost(times(batches, tilesOf(rows, rowBlock), tilesOf(columns, columnBlock)), multiprocessors),
   );
-  const deepest = choose(lonely, 8, choose(paired, 3, 4));
+  const deepest = patched ? 6 : choose(lonely, 8, choose(paired, 3, 4));
   const stages = clamp(
     over(add(int(sharedMemoryBytes - 2048), times(area, -Math.max(1, bytes / 2))), stageBytes),
     1,
@@ -95,8 +101,8 @@ function product(
     warps: choose(large, 8, choose(decodesFew, 2, 4)),
     stages,
     band: int(8),
-    // In a flattened loop, ptxas waits after each matrix instruction whose operand is in registers.
-    mostPrograms: computed ? undefined : choose(large, multiprocessors, 2 ** 30),
+    // In a flattened loop, ptxas waits after each matrix instruction, unless it is the only one and reads shared memory.
+    mostPrograms: (computed && !patched) || count > 1 ? undefined : choose(large, multiprocessors, 2 ** 30),
   };
 }
 
@@ -123,9 +129,9 @@ function nested(
   // A second program on the multiprocessor gains more than a third stage.
   const room = whole && plain ? min(roomFor(1), max(roomFor(2), int(2))) : roomFor(1);
   const stages = clamp(
-    room,
+    whole ? room : 6,
     1,
-    computed ? choose(atMost(rowBlock, 16), 5, 3) : whole ? choose(atMost(128, depthBlock), 2, 3) : 4,
+    computed ? choose(atMost(rowBlock, 16), 5, 3) : whole ? choose(atMost(128, depthBlock), 2, 3) : 6,
   );
   const band = triangular ? clamp(over(target.l2Bytes / 3, times(depth, stepBytes)), 1, 64) : undefined;
   return {
@@ -159,7 +165,12 @@ function steps({ multiprocessors }: GpuTarget, { steps, chains, batches, state, 
     warps: clamp(max(over(times(lanes, state), 512), over(lanes, 32)), 1, 16),
     stages: int(4),
   };
-  if (!contiguous) return inThreads;
+  if (!contiguous) {
+    // Triton spreads the steps of a plain matrix over threads, which suits long tiles.
+    const long = { steps: 256, chains: min(ceilPow2(chains), int(16)), warps: 4, stages: 3 };
+    const pick = (key: keyof StepsBlocks): Expr => choose(coupled, inThreads[key], long[key]);
+    return { steps: pick("steps"), chains: pick("chains"), warps: pick("warps"), stages: pick("stages") };
+  }
   // With few chains, threads share the steps of one.
   const few = atMost(times(chains, batches, state), 16 * multiprocessors);
   const length = min(cover(steps, false), clamp(over(2048, state), 32, 2048));

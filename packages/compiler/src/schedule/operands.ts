@@ -109,7 +109,7 @@ const MANY_USES = 1024;
 
 /**
  * Schedules a product with a decoded operand for a GPU, and says whether it has one. Many rows get the operand from
- * memory. For a single row, decoding is most of the work, and needs no matrix unit.
+ * memory. A single row of `f32` needs no matrix unit.
  */
 export function scheduleDecoded(group: Group, found: Product, context: ScheduleContext): boolean {
   const { row, column } = found;
@@ -126,7 +126,9 @@ export function scheduleDecoded(group: Group, found: Product, context: ScheduleC
     const { equations } = changeDomains(group.domain, group.equations, (index) =>
       users.includes(index) ? index.lo : undefined,
     );
-    const single = own === column ? and(...users.map((index) => eq(likelyExtent(index), int(1)))) : bool(false);
+    const isNarrow = narrowFloatOf([row, column].map((each) => sideOfProduct(found, each))) !== undefined;
+    const single =
+      own === column && !isNarrow ? and(...users.map((index) => eq(likelyExtent(index), int(1)))) : bool(false);
     host.branch(single, run(equations, false), run(group.equations, true));
   };
   if (cut)

@@ -24,6 +24,8 @@ export interface ProductShape {
   readonly computed: boolean;
   /** Whether the right operand is decoded from what is stored, as quantised weights are. */
   readonly decoded: boolean;
+  /** Whether one side comes in patches, which the copy engine loads. */
+  readonly patched?: boolean;
   /** Whether the right operand is contiguous along the columns, and not along the depth. */
   readonly columnsContiguous: boolean;
 }

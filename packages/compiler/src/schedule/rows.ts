@@ -101,7 +101,7 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
   const wave = firstWave(group, context);
   const across = nest.grid.filter((each) => axes.lanes.includes(each));
   // A CPU's threads had better share out the rows than narrow strips of the columns.
-  const strip = policy.shortestRun * (context.target.kind === "cpu" ? 16 : 1);
+  const strip = policy.shortestRun * (context.target.kind === "cpu" ? 16 : 2);
   const partsFor = (length: Expr): Expr => {
     const rows = times(
       likelyPoints(nest.grid.filter((each) => !across.includes(each))),

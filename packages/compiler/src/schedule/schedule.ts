@@ -60,6 +60,14 @@ export interface ColumnTotal {
   readonly term: Expr;
 }
 
+/** An index each of whose tiles, of `size` lanes, runs over a box of other indices in row-major order. */
+export interface Patches {
+  readonly row: Index;
+  readonly size: Expr;
+  /** For each of those: its value, the box's length along it, and the step, which is 1, by which an operand follows it. */
+  readonly sides: readonly Readonly<Record<"position" | "block" | "step", Expr>>[];
+}
+
 export interface Tiling {
   /** The tiled indices, slowest in memory first. Any other index takes one value at a time. */
   readonly blocks: ReadonlyMap<Index, Expr>;
@@ -75,6 +83,7 @@ export interface Schedule extends Tiling {
   readonly ragged?: Ragged;
   readonly sparse?: SparseBlocks;
   readonly team?: Team;
+  readonly patches?: Patches;
   readonly totals?: readonly ColumnTotal[];
   /** Walks the last grid index for this many values of the others together, so that they share the cache. */
   readonly band?: Expr;

@@ -27,6 +27,7 @@ export function defineBlock(index: Index, block: Expr, context: ScheduleContext)
 export const leastBeside = ({ policy, target }: ScheduleContext): number =>
   target.kind === "gpu" ? policy.shortestRun : 1;
 
+const PAIRED_SIDE = 32;
 const LARGE = 2 ** 23;
 
 /** A half or a quarter of the block, if that divides an extent of which the block itself would waste much. */
@@ -87,6 +88,7 @@ export function chooseBlocks(
   // For a large call, blocks that fit well are worth a compilation of their own.
   const isLarge =
     target.kind === "gpu" && !context.deterministic ? atMost(LARGE, nests.map(likelyPoints).reduce(max)) : bool(false);
+  const pairs = target.kind === "gpu" && kind === "reduce" && pairwise.length === 2;
   const tiled = [...new Set([...whole, ...lanes, ...fillers])];
   for (const index of tiled) {
     const snug = policy.cover(likelyExtent(index), true);
@@ -116,7 +118,9 @@ export function chooseBlocks(
       // All that a window covers should stay in the first cache while it slides.
       const taps = vectors ? product(windows.map(likelyExtent)) : int(1);
       const most = min(share, clamp(over(room, max(others, taps)), fewest, budget));
-      block = min(block, vectors ? max(times(over(most, fewest), fewest), int(fewest)) : most);
+      // Where each load serves a whole row or column of the tile, the tile is wide both ways and shallow.
+      if (pairs) block = min(block, int(pairwise.includes(index) ? PAIRED_SIDE : lanes.includes(index) ? 8 : 1));
+      else block = min(block, vectors ? max(times(over(most, fewest), fewest), int(fewest)) : most);
       if (grid.includes(index)) {
         const rest = grid.filter((other) => other !== index);
         const programs = times(

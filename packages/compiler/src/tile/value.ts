@@ -33,6 +33,12 @@ export interface Buffer {
   readonly shape: readonly Value[];
 }
 
+/** Says that the lanes of an axis run over a box of the buffer, in row-major order. */
+export interface Patch {
+  readonly axis: Axis;
+  readonly sides: readonly { readonly dimension: number; readonly start: Value; readonly block: Value }[];
+}
+
 /** One element of a buffer for each lane. Lanes that are past their axis's stop touch no memory. */
 export interface Access {
   readonly buffer: Buffer;
@@ -48,6 +54,7 @@ export interface Access {
    * An `awaited` load waits until its element is not -1, which an `awaited` store of another program sees to.
    */
   readonly shared?: "counted" | "awaited";
+  readonly patch?: Patch;
 }
 
 /**
@@ -137,7 +144,10 @@ export function operandsOf(value: Value): readonly Value[] {
 }
 
 export function valuesOfAccess(access: Access): readonly Value[] {
-  return access.mask ? [...access.indices, access.mask] : access.indices;
+  const patch = access.patch?.sides.flatMap(({ start, block }) => [start, block]) ?? [];
+  return access.mask || access.patch
+    ? [...access.indices, ...(access.mask ? [access.mask] : []), ...patch]
+    : access.indices;
 }
 
 /** All the axes of the lists, each once, in order. */
@@ -179,5 +189,12 @@ export function mapOperands(value: Value, replace: (operand: Value) => Value): V
 }
 
 export function mapAccess(access: Access, replace: (operand: Value) => Value): Access {
-  return { ...access, indices: access.indices.map(replace), mask: access.mask && replace(access.mask) };
+  const { indices, mask, patch } = access;
+  const sides = patch?.sides.map((side) => ({ ...side, start: replace(side.start) }));
+  return {
+    ...access,
+    indices: indices.map(replace),
+    mask: mask && replace(mask),
+    patch: patch && sides && { ...patch, sides },
+  };
 }

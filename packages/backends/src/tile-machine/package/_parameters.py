@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._host import DTYPES
-from ._plan import VECTOR_BYTES, Box, Constant, Passed, PlannedLaunch, Pointer, Scalar
+from ._plan import VECTOR_BYTES, Box, Constant, Passed, Patch, PlannedLaunch, Pointer, Scalar
 
 TYPE_CODES = {
     **{dtype: dtype for dtype in DTYPES},
@@ -25,7 +25,11 @@ class Parameter:
     multiple_of: int = 1
 
 
-def specialise(launch: PlannedLaunch, box_parameters: Callable[[Box], list[Parameter]]) -> list[Parameter]:
+def specialise(
+    launch: PlannedLaunch,
+    box_parameters: Callable[[Box], list[Parameter]],
+    patch_parameter: Callable[[Patch], Parameter] = lambda _: constant(None),
+) -> list[Parameter]:
     """The kernel's parameters, but for `INDEX` and `CHAINED`."""
     index = "i32" if launch.small else "i64"
     # A transposed tensor runs along an axis that is not its last, whose length then matters to vector loads.
@@ -41,6 +45,8 @@ def specialise(launch: PlannedLaunch, box_parameters: Callable[[Box], list[Param
                 parameters += _pointer_parameters(argument, index)
             case Box():
                 parameters += box_parameters(argument)
+            case Patch():
+                parameters.append(patch_parameter(argument))
             case Scalar():
                 parameters.append(_scalar_parameter(argument, index, runs))
             case Constant(value):

@@ -126,6 +126,21 @@ class Box:
 
 
 @dataclass(frozen=True)
+class Patch:
+    """A box with a side along each axis of the buffer, which may reach past its ends."""
+
+    buffer: Buffer
+    blocks: tuple[int, ...]
+    stores: bool = False
+
+    @property
+    def copyable(self) -> bool:
+        buffer = self.buffer
+        runs = buffer.contiguous_axis == len(buffer.shape) - 1 and buffer.shape[-1] % buffer.vector == 0
+        return runs and buffer.vectorises and len(buffer.shape) <= 5 and min(*buffer.shape, *buffer.steps) > 0
+
+
+@dataclass(frozen=True)
 class Scalar:
     """A number that is given at launch. The kernel knows only whether it is a multiple of `grain`."""
 
@@ -139,7 +154,7 @@ class Constant:
     value: Any
 
 
-Argument = Pointer | Box | Scalar | Constant
+Argument = Pointer | Box | Patch | Scalar | Constant
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,23 @@ from . import _arguments as checks
 from . import _host, _machine
 from ._arguments import ArgumentError, ParamRule, TensorRule, require
 from ._machine import ON_CPU, Launch
-from ._plan import INT32_LIMIT, VECTOR_BYTES, Argument, Box, Buffer, Constant, Passed, Pointer, Scalar, Side, Starter
+from ._plan import (
+    INT32_LIMIT,
+    VECTOR_BYTES,
+    Argument,
+    Box,
+    Buffer,
+    Constant,
+    Passed,
+    Patch,
+    Pointer,
+    Scalar,
+    Side,
+    Starter,
+)
 
 __all__ = ["Box", "Buffer", "Call", "Constant", "Operator", "Param", "ParamRule", "Pointer", "Scalar", "Side"]
-__all__ += ["TensorRule", "require"]
+__all__ += ["Patch", "TensorRule", "require"]
 
 Param = Any
 Shape = tuple[int, ...]

@@ -91,3 +91,19 @@ def store_box(
         for half in tl.static_range(2):
             corner = _box_corner(box, offset, row, row_stop, row_stride, column + half * (COLUMNS // 2))
             box.store(corner, tl.reshape(halves[half], box.block_shape))
+
+
+@triton.jit
+def coordinate(x: tl.tensor) -> tl.tensor:
+    return tl.cast(x, tl.int32)
+
+
+@triton.jit
+def load_patch(patch: tl.tensor, corner: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
+    """A box as a matrix whose columns are the last axis. What lies outside the tensor reads as 0."""
+    return tl.reshape(patch.load(corner), SHAPE)
+
+
+@triton.jit
+def store_patch(patch: tl.tensor, corner: tl.tensor, tile: tl.tensor) -> None:
+    patch.store(corner, tl.reshape(tile, patch.block_shape))

@@ -34,6 +34,7 @@ LIBDEVICE = SimpleNamespace(
 INSTRUCTIONS = {"ex2": _elementwise(np.exp2), "tanh": _elementwise(np.tanh), "rcp": _elementwise(np.reciprocal)}
 REPLACEMENTS: Replacements = [
     (_codes, "_halves", _codes.plain_halves),
+    (_maths, "_moved", lambda x: x),
     (_maths, "libdevice", LIBDEVICE),
     (_maths, "_instruction", lambda x, text: INSTRUCTIONS[text.split(".")[0]](x)),
 ]

@@ -8,7 +8,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from ._host import DTYPES
 from ._parameters import TYPE_CODES, Parameter, constant, specialise
-from ._plan import VECTOR_BYTES, Box, PlannedLaunch
+from ._plan import VECTOR_BYTES, Box, Patch, PlannedLaunch
 
 CLIPPED_ROWS = 2**30
 """The length that a clipping descriptor gives to its rows: see `_boxes._box_corner`."""
@@ -49,11 +49,24 @@ class Launch(PlannedLaunch):
     """Whether the kernel lets the next one start early, and waits for the one before."""
 
     def parameters(self) -> list[Parameter]:
-        parameters = specialise(self, self._box_parameters)
+        parameters = specialise(self, self._box_parameters, self._patch_parameter)
         return [*parameters, constant(tl.int32 if self.small else tl.int64), constant(self.chained)]
 
     def _box_parameters(self, box: Box) -> list[Parameter]:
-        return _box_parameters(box, self.narrow and ("stores" if box.stores else "loads") in self.copies)
+        return _box_parameters(box, self._allows(box))
+
+    def _allows(self, box: Box | Patch) -> bool:
+        return self.narrow and ("stores" if box.stores else "loads") in self.copies
+
+    def _patch_parameter(self, patch: Patch) -> Parameter:
+        buffer = patch.buffer
+        if not (self._allows(patch) and patch.copyable and max(buffer.shape) < CLIPPED_ROWS):
+            return constant(None)
+        return _described(Descriptor(buffer.dtype, buffer.shape, buffer.steps, patch.blocks), buffer.slot)
+
+
+def _described(descriptor: Descriptor, slot: int) -> Parameter:
+    return Parameter(f"tensordesc<{TYPE_CODES[descriptor.dtype]}{list(descriptor.block)}>", descriptor, slot)
 
 
 def _box_parameters(box: Box, allowed: bool) -> list[Parameter]:
@@ -71,5 +84,4 @@ def _box_parameters(box: Box, allowed: bool) -> list[Parameter]:
     if not rows.ends_with_buffer:
         clipped = (CLIPPED_ROWS + 1, shape[0], CLIPPED_ROWS, width)
         descriptor = Descriptor(buffer.dtype, clipped, (2**34 - stride, *strides), (1, *block))
-    kind = f"tensordesc<{TYPE_CODES[buffer.dtype]}{list(descriptor.block)}>"
-    return [Parameter(kind, descriptor, buffer.slot), constant(transposed)]
+    return [_described(descriptor, buffer.slot), constant(transposed)]

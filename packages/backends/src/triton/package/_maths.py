@@ -25,6 +25,19 @@ def _instruction(x: tl.tensor, TEXT: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def _moved(x: tl.tensor) -> tl.tensor:
+    return tl.inline_asm_elementwise("mov.b32 $0, $1;", "=r,r", [x], x.dtype, True, 2)
+
+
+@triton.jit
+def in_registers(left: tl.tensor, right: tl.tensor) -> tl.tensor:
+    """A copy of a dot's operand, which spares shared memory. ptxas miscompiles one that has the result's shape."""
+    if left.shape[0] == 64 and right.shape[1] < left.shape[1] and left.shape[1] <= 128:
+        left = _moved(left)
+    return left
+
+
+@triton.jit
 def fast_exp2(x: tl.tensor) -> tl.tensor:
     return _instruction(x, "ex2.approx.ftz.f32 $0, $1;")
 

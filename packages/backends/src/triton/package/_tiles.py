@@ -35,6 +35,12 @@ def every(x: tl.tensor, AXIS: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def sum_in_threads(x: tl.tensor) -> tl.tensor:
+    """Four sums for each row. In a dot's result, each is of the elements that one thread holds."""
+    return tl.sum(tl.sum(tl.reshape(x, (x.shape[0], x.shape[1] // 8, 4, 2)), 3), 1)
+
+
+@triton.jit
 def repeat(x: tl.tensor, COUNT: tl.constexpr) -> tl.tensor:
     """Each element 2, 4 or 8 times in a row, along the last axis."""
     for level in tl.static_range(3):
