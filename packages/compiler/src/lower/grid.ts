@@ -7,7 +7,6 @@ import { cast, load } from "../expr/convert.ts";
 import { le } from "../expr/logic.ts";
 import { bool, type Expr, type Index, int, intern, isHost, type Reduction, raw } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
-import { reduce } from "../expr/rewrite.ts";
 import type { Host } from "../plan/host.ts";
 import { likelyExtent } from "../schedule/extents.ts";
 import type { Ragged, Schedule } from "../schedule/schedule.ts";
@@ -68,18 +67,17 @@ function coordinatesOf(tile: Expr, counts: readonly Expr[], band: Expr | undefin
 /** Binds the owner of a tile of the flat list, and gives the tile's place among that owner's. */
 function locate(lowering: Lowering, { owner, through, search }: Ragged, tile: Expr, scope: Scope): Expr {
   const [filter, body] = [bool(true), cast(le(load(through, [search]), tile), "i64")];
-  // Only `search` itself has a block, and `reduce` would rename it. Beside a product, the search takes an owner at a time.
-  const before = lowering.schedule.products
-    ? reduce("sum", search, filter, body)
-    : intern<Reduction>("sum", {
-        kind: "reduce",
-        type: "i64",
-        args: [search, filter, body],
-        op: "sum",
-        index: search,
-        filter,
-        body,
-      });
+  // Only `search` itself has a block, and `reduce` would rename it.
+  const args = [search, filter, body];
+  const before = intern<Reduction>("sum", {
+    kind: "reduce",
+    type: "i64",
+    args,
+    op: "sum",
+    index: search,
+    filter,
+    body,
+  });
   bindScalar(lowering, owner, scope, lowering.value(add(owner.lo, before), scope));
   return sub(tile, load(through, [sub(sub(owner, owner.lo), int(1))]));
 }

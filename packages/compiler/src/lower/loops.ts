@@ -124,11 +124,13 @@ export function inLoop(
   if (tiling) bindTile(lowering, index, inner, { ...tiling, start: position, stop: options.stop ?? ends[1] });
   else bindScalar(lowering, index, inner, position);
   build(inner, turn);
+  const { entered } = lowering.schedule;
+  const least = entered?.index === index && !options.ends ? lowering.value(entered.least, outer) : undefined;
   outer.body.push({
     kind: "loop",
     counter,
     start,
-    stop,
+    stop: least ? operate("max", [stop, castTo(stop.type, least)]) : stop,
     step: castTo(start.type, lowering.value(step, outer)),
     overlap: false,
     body: inner.body,

@@ -11,8 +11,8 @@ import {
   tensorsWritten,
 } from "../equations/equation.ts";
 import { load } from "../expr/convert.ts";
-import { and, lt } from "../expr/logic.ts";
-import { type Expr, hasHostRange, type Index, isConstant } from "../expr/node.ts";
+import { and, lt, not } from "../expr/logic.ts";
+import { type Expr, hasHostRange, type Index, isConstant, isHost } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { rewriter } from "../expr/rewrite.ts";
 import { ridersOf, scheduleWithRiders, withColumnSumsLast } from "./column-totals.ts";
@@ -51,6 +51,12 @@ function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): 
   if (first.kind === "assign" && first.value.kind === "sort") return scheduleSort(first, first.value, context);
   const lone = equations.every((each) => each.kind === "check");
   const group = groupOf(lone ? withoutIdleIndices(equations) : equations);
+  const onHost = (each: Simple): each is Check =>
+    each.kind === "check" && each.domain.length === 0 && isHost(each.failed);
+  if (context.target.kind === "gpu" && group.equations.every(onHost)) {
+    for (const { failed, message } of group.equations) context.host.require(not(failed), message);
+    return undefined;
+  }
   const product = context.products === false ? undefined : findProduct(group);
   // An assertion is a call, and ptxas does not overlap the matrix instructions of a kernel that has one.
   const checks = group.equations.filter((each) => each.kind === "check");

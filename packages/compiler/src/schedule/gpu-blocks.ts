@@ -46,12 +46,16 @@ function cover(extent: Expr, exact: boolean): Expr {
 
 function product(
   target: GpuTarget,
-  { rows, columns, depth, batches, operands, count, computed, decoded, patched }: ProductShape,
+  { rows, columns, depth, batches, operands, count, computed, decoded, patched, isPart }: ProductShape,
 ): ProductBlocks {
   const { multiprocessors, sharedMemoryBytes } = target;
   const { bytes } = DTYPES[operands];
   // A very deep product fills the machine by being split.
-  const splits = choose(atMost(64, min(rows, columns)), floorPow2(clamp(over(depth, 16384), 1, 16)), 1);
+  const splits = choose(
+    and(bool(!isPart), atMost(64, min(rows, columns))),
+    floorPow2(clamp(over(depth, 16384), 1, 16)),
+    1,
+  );
   const fills = (height: number, width: number): Expr =>
     atMost(0.7 * multiprocessors, times(batches, tilesOf(rows, height), tilesOf(columns, width), splits));
   const tallest = bytes === 8 ? 64 : 128;

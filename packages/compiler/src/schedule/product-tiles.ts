@@ -120,7 +120,7 @@ export function launchProduct(
   const patches = [row, column].includes(context.patches?.row as Index) ? context.patches : undefined;
   const chosen: ProductBlocks = nested
     ? policy.nested({ ...shape, inner: innerExtent, whole: nest.whole.size > 0, triangular, wide, plain }, host)
-    : policy.product({ ...shape, patched: patches !== undefined }, host);
+    : policy.product({ ...shape, patched: patches !== undefined, isPart: Boolean(context.split) }, host);
 
   const skips = inner.length > 0 && wide && found.around.length === 0 && sparseTerms(found.node, row).length > 0;
   const [rowBlock, depthBlock] = [chosen.rows, chosen.depth].map((block) =>
@@ -186,7 +186,12 @@ export function launchProduct(
     );
   const unsplit = (): void => {
     const sparse = skips ? listBlocks(found.node, row, blocks, context) : undefined;
-    launch(group.equations, { ...schedule, sparse }, context);
+    // A way around the loop makes ptxas wait after each matrix instruction.
+    const waits = context.target.kind === "gpu" && !nested && !chosen.mostPrograms && hasHostRange(depth);
+    const entered = waits
+      ? { index: depth, least: host.markConstant(host.define("LEAST_DEPTH", min(depth.hi, int(1)))) }
+      : undefined;
+    launch(group.equations, { ...schedule, sparse, entered }, context);
   };
 
   const wave = firstWave(group, context, [depth]).filter((node) => node.index === depth || node === found.around[0]);

@@ -84,6 +84,8 @@ export interface Schedule extends Tiling {
   readonly sparse?: SparseBlocks;
   readonly team?: Team;
   readonly patches?: Patches;
+  /** A constant that the stop of this index's loop is never under, which tells a compiler that the loop is entered. */
+  readonly entered?: { readonly index: Index; readonly least: Expr };
   readonly totals?: readonly ColumnTotal[];
   /** Walks the last grid index for this many values of the others together, so that they share the cache. */
   readonly band?: Expr;

@@ -160,7 +160,7 @@ export function chooseBlocks(
   const warps = policy.warps(
     over(
       nests.map(sizeOf).reduce(max, int(1)),
-      shared.length > 0 ? 8 : target.kind === "gpu" ? thinning(kind, lanes, whole, chosen) : 1,
+      pairs ? 2 : shared.length > 0 ? 8 : target.kind === "gpu" ? thinning(kind, lanes, whole, chosen) : 1,
     ),
     kind,
   );
