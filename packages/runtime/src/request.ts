@@ -21,6 +21,8 @@ export function resolveSpec(source: SpecSource): Spec {
   return specs[0];
 }
 
+const KINDS = { cpu: "CPU", gpu: "GPU", scratchpad: "scratchpad" };
+
 export async function resolveProvider(options: ProviderOptions): Promise<{ provider: Provider; target: Target }> {
   const provider = await loadProvider(options.provider ?? DEFAULT_PROVIDER);
   const usual = namedTarget(provider.defaultTarget);
@@ -28,8 +30,8 @@ export async function resolveProvider(options: ProviderOptions): Promise<{ provi
   const target = typeof given === "string" ? namedTarget(given, usual.kind) : given;
   if (target.kind !== usual.kind) {
     throw new EinkornError(
-      `The provider ${provider.name} writes ${usual.kind.toUpperCase()} kernels, but the target ${target.name} is a ` +
-        `${target.kind.toUpperCase()}. Choose a target such as ${provider.defaultTarget}, or another provider.`,
+      `The provider ${provider.name} writes ${KINDS[usual.kind]} kernels, but the target ${target.name} is a ` +
+        `${KINDS[target.kind]}. Choose a target such as ${provider.defaultTarget}, or another provider.`,
     );
   }
   return { provider, target };

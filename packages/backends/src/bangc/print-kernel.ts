@@ -10,7 +10,8 @@ import { lowerTask, type Task } from "../scratchpad/index.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
 
 const GIVEN = { local: "ek_local", weights: "ek_wram", task: "ek_task", tasks: "ek_tasks", programs: "ek_programs" };
-const BUILT_IN = /^(half|(task|core|cluster)(Id|Dim)[XYZ]?|cnrt\w*|(const|static|dynamic|reinterpret)_cast)$/;
+const BUILT_IN =
+  /^(half|math_errhandling|(task|core|cluster)(Id|Dim)[XYZ]?|cnrt\w*|(const|static|dynamic|reinterpret)_cast)$/;
 
 const identifier = (name: string): string => (BUILT_IN.test(name) ? `${name}_` : cIdentifier(name));
 

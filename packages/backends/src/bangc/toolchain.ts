@@ -4,7 +4,16 @@ import { readdir, readFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { EinkornError } from "@einkorn/spec";
 import { plainPlatform } from "../c/instruction-sets.ts";
-import { buildFolder, digest, findCompiler, inParallel, inTemporaryFolder, keptObject, run } from "../c/toolchain.ts";
+import {
+  buildFolder,
+  digest,
+  findCompiler,
+  inParallel,
+  inTemporaryFolder,
+  keptObject,
+  run,
+  runCompiler,
+} from "../c/toolchain.ts";
 import { RUNTIME } from "../c/tree.ts";
 import type { PrintOptions, Unit } from "../provider.ts";
 import { commandsFor, DEVICE_SOURCE, EMULATOR_FLAG, EMULATOR_SOURCES, SOURCES } from "./tree.ts";
@@ -68,14 +77,8 @@ export async function build(folder: string, units: readonly Unit[], { target, py
         "-c",
         source,
       ];
-      const compile = async (): Promise<void> => {
-        await run([...words, "-o", object], folder).catch((error) => {
-          const shown = String(error.stderr || error)
-            .split("\n")
-            .slice(0, 12);
-          throw new EinkornError(`${toolchain.version} failed on ${source}.\n${shown.join("\n")}`);
-        });
-      };
+      const compile = (): Promise<void> =>
+        runCompiler([...words, "-o", object], folder, `${toolchain.version} failed on ${source}.`);
       if (source.endsWith(".mlu")) return compile();
       return keptObject(digest(JSON.stringify([toolchain, compiler, words, runtime])), object, compile);
     };

@@ -90,7 +90,7 @@ export function hasOpenMp(compiler: Compiler): Promise<boolean> {
   return answer;
 }
 
-function checkArchitecture({ triple, command }: Compiler, { target, instructions }: Platform): void {
+export function checkArchitecture({ triple, command }: Compiler, { target, instructions }: Platform): void {
   if (instructions.name === "portable" || triple.replace(/^arm64/, "aarch64").startsWith(target.architecture)) return;
   throw new EinkornError(
     `The target "${target.name}" is ${target.architecture}, but "${command[0]}" compiles for ${triple}. ` +
@@ -98,16 +98,16 @@ function checkArchitecture({ triple, command }: Compiler, { target, instructions
   );
 }
 
-async function runCompiler(words: readonly string[], folder: string): Promise<void> {
+const C_FAILED = "The C compiler failed. Check CC and EINKORN_CFLAGS, or use GCC 12, Clang 14 or a later one.";
+
+export async function runCompiler(words: readonly string[], folder: string, failure = C_FAILED): Promise<void> {
   try {
     await run(words, folder);
   } catch (error) {
     const lines = String((error as { stderr?: string }).stderr || error).split("\n");
     const errors = lines.filter((line) => /error|undefined/.test(line));
     const shown = (errors.length > 0 ? errors : lines).slice(0, 8).join("\n");
-    throw new EinkornError(
-      `The C compiler failed. Check CC and EINKORN_CFLAGS, or use GCC 12, Clang 14 or a later one.\n${shown}`,
-    );
+    throw new EinkornError(`${failure}\n${shown}`);
   }
 }
 

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { EinkornError } from "@einkorn/spec";
 import pLimit from "p-limit";
 import { cProvider } from "../c/index.ts";
-import { buildFolder, inTemporaryFolder } from "../c/toolchain.ts";
+import { platformOf } from "../c/instruction-sets.ts";
+import { buildFolder, checkArchitecture, findCompiler, inTemporaryFolder } from "../c/toolchain.ts";
 import type { Health, PrintOptions, Provider, Unit } from "../provider.ts";
 import { compileKernels } from "./batches.ts";
 import { buildWords, hostPlatform, operatorPath, printFiles, SOURCES } from "./files.ts";
@@ -15,6 +16,7 @@ import { findMojo, setupMojo } from "./toolchain.ts";
 const inTurn = pLimit(2);
 
 async function build(folder: string, units: readonly Unit[], { target, python }: PrintOptions): Promise<void> {
+  checkArchitecture(await findCompiler(), platformOf(target));
   const words = buildWords(target);
   const [shapes, ...sources] = await Promise.all(
     [`${SOURCES}/ek/target.mojo`, ...units.map(({ spec }) => operatorPath(spec))].map((path) =>

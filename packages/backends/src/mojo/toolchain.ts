@@ -6,7 +6,7 @@ import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { EinkornError } from "@einkorn/spec";
-import { runLogged } from "../python/environment.ts";
+import { installIn } from "../python/environment.ts";
 import { userCacheFolder } from "../user-cache.ts";
 
 /** The language still changes from one release to the next. */
@@ -66,19 +66,7 @@ export async function setupMojo(log: (line: string) => void): Promise<void> {
   if (!process.env.EINKORN_MOJO && !existsSync(readyFile())) {
     const folder = userCacheFolder("mojo");
     log(`Installing Mojo ${RELEASE} in ${folder}, under Modular's licence. It takes about 200 MB.`);
-    const noVenv = "Cannot make a Python environment. Install Python 3.10 or later with its venv module.";
-    await runLogged("python3", ["-m", "venv", folder], log, noVenv);
-    const install = [
-      "-m",
-      "pip",
-      "install",
-      "--disable-pip-version-check",
-      "--progress-bar",
-      "off",
-      `mojo-compiler==${RELEASE}.*`,
-    ];
-    const failure = "pip failed, for the cause above. Mend that and run setup again.";
-    await runLogged(userCacheFolder("mojo", "bin", "python"), install, log, failure);
+    await installIn("mojo", [`mojo-compiler==${RELEASE}.*`], log);
     await writeFile(readyFile(), "");
   }
   const { command, version } = await findMojo();

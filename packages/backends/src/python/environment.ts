@@ -3,7 +3,7 @@
 import { execFile, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { EinkornError } from "@einkorn/spec";
@@ -92,12 +92,7 @@ export async function hasPython(packages?: readonly string[]): Promise<boolean> 
   );
 }
 
-export function runLogged(
-  command: string,
-  args: string[],
-  log: (line: string) => void,
-  failure: string,
-): Promise<void> {
+function runLogged(command: string, args: string[], log: (line: string) => void, failure: string): Promise<void> {
   return new Promise((done, fail) => {
     const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"] });
     for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", log);
@@ -106,9 +101,17 @@ export function runLogged(
   });
 }
 
-async function install(requirements: readonly string[], log: (line: string) => void): Promise<void> {
+/** Installs into the environment of that name in the cache, which is made if it is not there. */
+export async function installIn(
+  name: string,
+  requirements: readonly string[],
+  log: (line: string) => void,
+): Promise<void> {
+  const noVenv = "Cannot make a Python environment. Install Python 3.10 or later with its venv module.";
+  const bin = userCacheFolder(name, "bin");
+  if (!existsSync(join(bin, "pip"))) await runLogged("python3", ["-m", "venv", userCacheFolder(name)], log, noVenv);
   const args = ["-m", "pip", "install", "--no-compile", "--progress-bar", "off", ...requirements];
-  await runLogged(privatePython(), args, log, "pip failed, for the cause above. Mend that and run setup again.");
+  await runLogged(join(bin, "python"), args, log, "pip failed, for the cause above. Mend that and run setup again.");
   probed.clear();
 }
 
@@ -120,13 +123,11 @@ export async function setupPython(log: (line: string) => void, more: readonly st
   if (!process.env.EINKORN_PYTHON && !existsSync(readyFile())) {
     const folder = userCacheFolder("python");
     log(`Making a Python environment in ${folder}. It takes about 6 GB.`);
-    const noVenv = "Cannot make a Python environment. Install Python 3.10 or later with its venv module.";
-    await runLogged("python3", ["-m", "venv", folder], log, noVenv);
-    await install(PYTHON_REQUIREMENTS, log);
+    await installIn("python", PYTHON_REQUIREMENTS, log);
     await runLogged(privatePython(), ["-c", WARM_UP], log, "PyTorch or Triton does not load, for the cause above.");
     await writeFile(readyFile(), "");
   }
-  if (!process.env.EINKORN_PYTHON && more.length > 0) await install(more, log);
+  if (!process.env.EINKORN_PYTHON && more.length > 0) await installIn("python", more, log);
   const { command, versions } = await findPython(["torch", "triton", "numpy"]);
   log(`${command} has PyTorch ${versions.torch} and Triton ${versions.triton}.`);
 }

@@ -2,22 +2,6 @@ import { bitcastScalar, type DType, decodeElement, encodeElement } from "@einkor
 import { expect, test } from "vitest";
 import { AVX2, buildLibrary, buildProgram, CLANG, HOST, NEON, PORTABLE, skipWithout, vectorFlags } from "./programs.ts";
 
-/** In units of the last place, as docs/c.md states them. */
-const BOUNDS = {
-  exp: 2.5,
-  exp2: 2.5,
-  expm1: 2.5,
-  log: 1,
-  log2: 2,
-  log1p: 2,
-  sin: 2,
-  cos: 2,
-  tanh: 3,
-  sigmoid: 4,
-  erf: 4,
-  pow: 3,
-  sqrt: 0.5,
-};
 const NARROW: DType[] = ["bf16", "f16", "f8e4m3", "f8e5m2"];
 
 const fromBits = (bits: number): number => Number(bitcastScalar("u32", "f32", BigInt(bits)));

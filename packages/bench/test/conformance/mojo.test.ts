@@ -1,5 +1,6 @@
 import { bitcastScalar, evaluate, tensorFrom, tensorValues } from "@einkorn/spec";
 import { describe, test, vi } from "vitest";
+import { BOUNDS } from "../../../backends/test/c/bounds.ts";
 import { builtFunctions } from "./built-functions.ts";
 import { elementwise, type Subject, specOf, subjectFor } from "./harness.ts";
 import { library } from "./library.ts";
@@ -8,32 +9,16 @@ import { conformance } from "./suite.ts";
 // Tests that run side by side share the runs of Mojo's compiler, which takes seconds to start.
 vi.setConfig({ maxConcurrency: 1000, testTimeout: 900_000 });
 
-/** In units of the last place, as docs/c.md states them. */
-const BOUNDS = {
-  exp: 2.5,
-  exp2: 2.5,
-  expm1: 2.5,
-  log: 1,
-  log2: 2,
-  log1p: 2,
-  sin: 2,
-  cos: 2,
-  tanh: 3,
-  sigmoid: 4,
-  erf: 4,
-};
+const UNARY = Object.entries(BOUNDS).filter(([name]) => name !== "pow");
 
 function accuracy({ operator }: Subject): void {
   test("the functions of f32 keep their bounds over all bit patterns", async ({ expect }) => {
     const specIn = (type: "f32" | "f64"): string =>
-      elementwise(
-        { x: type },
-        Object.fromEntries(Object.keys(BOUNDS).map((name) => [`${name}_x`, [type, `${name}(x[i])`]])),
-      );
+      elementwise({ x: type }, Object.fromEntries(UNARY.map(([name]) => [`${name}_x`, [type, `${name}(x[i])`]])));
     const xs = Array.from({ length: 42_000 }, (_, at) => bitcastScalar("u32", "f32", BigInt(at * 102_259)));
     const got = await operator(specIn("f32"))({ x: tensorFrom("f32", [xs.length], xs) });
     const exact = evaluate(specOf(specIn("f64")), { tensors: { x: tensorFrom("f64", [xs.length], xs) } });
-    for (const [name, bound] of Object.entries(BOUNDS)) {
+    for (const [name, bound] of UNARY) {
       const [mine, right] = [got, exact].map((results) => tensorValues(results[`${name}_x`]));
       const errors = right.map((value, at) => {
         if (Object.is(Math.fround(value), mine[at])) return 0;
