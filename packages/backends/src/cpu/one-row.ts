@@ -5,29 +5,14 @@ import type { DType } from "@einkorn/spec";
 import { type Expression, integer, offset, times, vectorOfDType } from "./code.ts";
 import { lowerLanes } from "./lane-loop.ts";
 import type { Lowering } from "./lowering.ts";
-import { laterRows, ROWS_AHEAD } from "./prefetch.ts";
 import { Scalars, writeScalar } from "./scalars.ts";
 import type { Scope } from "./scope.ts";
 
-/** Gives a variable that has one axis left its value, in vectors if the kernel has them. Later `rows` are fetched. */
-export function assignRow(
-  lowering: Lowering,
-  scope: Scope,
-  target: Variable,
-  value: Value,
-  axis: Axis,
-  rows?: Axis,
-): void {
+/** Gives a variable that has one axis left its value, in vectors if the kernel has them. */
+export function assignRow(lowering: Lowering, scope: Scope, target: Variable, value: Value, axis: Axis): void {
   if (lowering.narrow) {
     const statement = { kind: "set" as const, target, value };
-    const tasks = [{ statement, order: [axis], vector: true, comments: [] }];
-    lowerLanes(
-      lowering,
-      scope,
-      axis,
-      tasks,
-      rows && laterRows({ axis, tasks }, rows, lowering.layouts, ROWS_AHEAD.operand),
-    );
+    lowerLanes(lowering, scope, axis, [{ statement, order: [axis], vector: true, comments: [] }]);
     return;
   }
   scope.repeat(`${axis.name}_at`, scope.placement(axis).count, 1, (inner, at) => {
@@ -44,11 +29,10 @@ export function computeRow(
   dtype: DType,
   value: Value,
   axis: Axis,
-  rows?: Axis,
 ): void {
   const type = vectorOfDType(dtype) === "vi32" ? "index" : value.type;
   const target: Variable = { name: "row", type, axes: [axis], mutable: false };
   const pointer = offset(row, times(scope.placement(axis).skipped, integer(-1)));
   scope.frame.homes.set(target, { kind: "tile", pointer, dtype, axes: [axis], strides: [integer(1)] });
-  assignRow(lowering, scope, target, value, axis, rows);
+  assignRow(lowering, scope, target, value, axis);
 }

@@ -78,13 +78,16 @@ export interface Upcoming {
   readonly further?: { readonly axis: Axis; readonly lanes: number };
 }
 
-/** How many rows ahead to fetch: whole rows of a pass, those of an operand, and the few vectors that a sweep takes. */
-export const ROWS_AHEAD = { whole: 2, operand: 6, swept: 16 };
+/** How many rows ahead gathered rows are fetched: whole ones, and the few vectors of each that a sweep takes. */
+export const ROWS_AHEAD = { whole: 2, swept: 16 };
 
-type Pass = Pick<Nest & { kind: "lanes" }, "axis" | "tasks">;
-
-/** The rows that a pass will need some turns later, in a loop over `rows` that has only this pass. */
-export function laterRows(pass: Pass, rows: Axis, layouts: Layouts, lanes: number): Upcoming[] {
+/** Rows that are picked by data, and those that go with them, in a loop over `rows` that has only this pass. */
+export function gatheredRows(
+  pass: { axis: Axis; tasks: readonly Task[] },
+  rows: Axis,
+  layouts: Layouts,
+  lanes = ROWS_AHEAD.whole,
+): Upcoming[] {
   const statements = pass.tasks.map((task) => task.statement);
   const stores = statements.flatMap((each) => (each.kind === "store" ? each.access : []));
   const accesses = [...stores, ...loadsIn(statements.flatMap(valuesOf))].filter(
@@ -92,15 +95,8 @@ export function laterRows(pass: Pass, rows: Axis, layouts: Layouts, lanes: numbe
   );
   const written = statements.flatMap(targetsOf);
   const isReady = (access: Access): boolean => variablesIn(access.indices).every((each) => !written.includes(each));
-  return accesses.every(isReady)
-    ? accesses.map((access) => ({ access, next: false, further: { axis: rows, lanes } }))
-    : [];
-}
-
-/** The same, if data picks some of the rows. The processor foresees others by itself. */
-export function gatheredRows(pass: Pass, rows: Axis, layouts: Layouts, lanes = ROWS_AHEAD.whole): Upcoming[] {
-  const later = laterRows(pass, rows, layouts, lanes);
-  return later.some(({ access }) => accessPattern(access, rows) === "gathered") ? later.slice(0, MOST_STREAMS) : [];
+  if (!accesses.some((access) => accessPattern(access, rows) === "gathered") || !accesses.every(isReady)) return [];
+  return accesses.slice(0, MOST_STREAMS).map((access) => ({ access, next: false, further: { axis: rows, lanes } }));
 }
 
 /** What a loop over vectors should fetch for the others in its body. */

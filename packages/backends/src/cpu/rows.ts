@@ -103,7 +103,7 @@ export class Rows {
       }
       const row = inner.declare("row", offset(staged, times(at, stride)));
       if (pattern) pattern.addRow(inner, at);
-      else computeRow(lowering, inner, row, dtype, this.value, along, across);
+      else computeRow(lowering, inner, row, dtype, this.value, along);
       setRow(inner, at, row);
     });
     if (staged) pattern?.gather(scope, staged, stride);
