@@ -7,7 +7,7 @@ import { printHost } from "../c/files.ts";
 import { type Platform, plainPlatform, platformOf } from "../c/instruction-sets.ts";
 import { type KernelLanguage, launchOnThreads } from "../c/print-launch.ts";
 import { LIBRARY } from "../c/tree.ts";
-import type { Machine } from "../cpu/index.ts";
+import { type Machine, machineOf } from "../cpu/index.ts";
 import type { Files, PrintOptions, Unit } from "../provider.ts";
 import { readAsset, renderTemplate } from "../python/package-files.ts";
 import { commentLines, kernelPrinter } from "./print-kernel.ts";
@@ -26,11 +26,13 @@ export function operatorPath(spec: Spec): string {
 
 const X86_LEVELS: Record<string, string> = { avx512: "x86-64-v4", avx2: "x86-64-v3" };
 
-/** What Mojo's library has of the routines that a provider may leave out. */
+/** Of what a provider may leave out, this names only what Mojo's library has. */
 function machineFor(target: Target): Machine {
-  const { machine, instructions } = platformOf(target);
+  const platform = platformOf(target);
+  const { machine, instructions } = platform;
   const words = instructions.name in X86_LEVELS ? ({ i8: "i16", bf16: machine.words?.bf16 } as const) : undefined;
-  return { ...machine, words, gathersRows: false };
+  const shapes = machineOf({ ...platform.target, vectorBytes: instructions.vectorBytes });
+  return { ...shapes, words, compresses: machine.compresses };
 }
 
 /** The words after `mojo` that compile a file of a printed folder, from that folder. */

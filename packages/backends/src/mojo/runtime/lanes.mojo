@@ -3,7 +3,7 @@
 import std.bit
 import std.math
 from std.memory import pack_bits
-from std.sys import bit_width_of, inlined_assembly
+from std.sys import bit_width_of, inlined_assembly, llvm_intrinsic
 
 from .target import LANES
 from .types import *
@@ -187,6 +187,15 @@ def shift_lanes[by: Int](x: SIMD, var fill: type_of(x)) -> type_of(x):
     comptime for lane in range(by, LANES):
         fill[lane] = x[lane - by]
     return fill
+
+
+@always_inline
+def compress(x: SIMD, mask: VBOOL) -> type_of(x):
+    """The lanes in the mask, moved to the front, and then zeros. It needs AVX-512."""
+    comptime if x.dtype == BOOL:
+        return rebind[type_of(x)](compress(x.cast[I32](), mask).gt(0))
+    else:
+        return llvm_intrinsic["llvm.x86.avx512.mask.compress", type_of(x), has_side_effect=False](x, type_of(x)(0), mask)
 
 
 @always_inline
