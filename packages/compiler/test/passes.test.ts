@@ -71,11 +71,11 @@ test("gather-scatters", async () => {
       counts[s] = 0
     for s in range(S):
       counts[ids[s]] += 1 if (0 <= ids[s]) & (ids[s] < S)
-    for key in range(S + 1):
-      starts[key] = sum(counts[earlier] for earlier in range(key))
+    for s in range(S):
+      starts[s] = sum(counts[earlier] for earlier in range(s))
     for s in range(S) for d in range(D):
       order[place] = argsort(select((0 <= ids[s]) & (ids[s] < S), ids[s], 2147483647) for s in range(S))[place]
-      y[s, d] = sum(x[order[place]?, d] for place in range(max(0, starts[s]), min(S, starts[s + 1])))"
+      y[s, d] = sum(x[order[place]?, d] for place in range(max(0, starts[s]), min(S, starts[s] + counts[s])))"
   `);
 });
 
