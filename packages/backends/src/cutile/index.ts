@@ -11,6 +11,7 @@ import { CUTILE } from "./dialect.ts";
 
 const MODULES = [
   "_codes",
+  "_compile",
   "_cubins",
   "_device",
   "_driver",

@@ -20,7 +20,7 @@ def _meta(*shape):
 
 def needs_no_assembler_once_prebuilt(folder):
     cubins, operator = _module(folder, "_cubins"), _module(folder, "_kernels_rms_norm").OPERATOR
-    [path] = cubins.prebuild("rms_norm", {"x": _meta(4096, 1024), "weight": _meta(1024)})
+    [path] = _module(folder, "_compile").prebuild("rms_norm", {"x": _meta(4096, 1024), "weight": _meta(1024)})
     assert path.parent == Path(folder, "cubins")
     with (
         patch.object(cubins.compilation, "export_kernel", side_effect=FileNotFoundError),
@@ -54,7 +54,7 @@ def passes_what_the_cubin_takes(folder):
     with patch.object(driver, "_driver", lambda: library):
         driver.bind_launch(launch, 90)(addresses, 7)
     [(stream, cells)] = seen
-    records = driver.cubin_for(launch, 90)[1].split(b"\x04\x45\x0c\x00\0\0\0\0")[1:]
+    records = driver.compile_launch(launch, 90)[2].split(b"\x04\x45\x0c\x00\0\0\0\0")[1:]
     widths = {ordinal: size for ordinal, _, size in (struct.unpack_from("<HHH", record) for record in records)}
     assert stream == 7
     assert [widths[at] for at in range(len(widths))] == [8 if cell in addresses else 4 for cell in cells]

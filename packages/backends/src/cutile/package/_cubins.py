@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import importlib
 import inspect
 import io
 import os
@@ -14,7 +13,7 @@ from typing import Any
 import cuda.tile as ct
 from cuda.tile import compilation
 
-from ._launch import HOPPER, TYPES, Launch, Layout
+from ._launch import TYPES, Launch, Layout
 from ._parameters import Parameter
 
 HERE = Path(__file__).parent
@@ -24,7 +23,7 @@ NO_ASSEMBLER = (
     "To compile it here, install one minor version of nvidia-cuda-tileiras, nvidia-cuda-nvcc and nvidia-nvvm, such as "
     "13.5."
 )
-DEVICE_MODULES = ("_codes", "_cubins", "_language", "_maths", "_memory", "_scans", "_special", "_tiles")
+DEVICE_MODULES = ("_codes", "_language", "_maths", "_memory", "_scans", "_special", "_tiles")
 
 
 def _constraint(parameter: Parameter, shared_slots: set[int | None]) -> Any:
@@ -109,9 +108,3 @@ def cubin_for(launch: Launch, capability: int, keep_in: Path | None = None) -> t
     if home:
         _keep(home / name, cubin)
     return name, cubin
-
-
-def prebuild(operator: str, arguments: dict[str, Any], capability: int = HOPPER) -> list[Path]:
-    """Puts into the package the cubins that a call would need. Its tensors may be on any device, `meta` included."""
-    launches = importlib.import_module(f"._kernels_{operator}", __package__).OPERATOR.launches(arguments)
-    return [BUNDLED / cubin_for(launch, capability, BUNDLED)[0] for launch in launches]

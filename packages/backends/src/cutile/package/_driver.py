@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from ._cubins import SYMBOL, cubin_for
+from ._compile import compile_launch
+from ._cubins import SYMBOL
 from ._launch import HOPPER, Launch, Layout
 from ._plan import Starter
 
@@ -56,7 +57,8 @@ def _load(cubin: bytes) -> c_void_p:
 
 def bind_launch(launch: Launch, capability: int) -> Starter:
     """An array is passed as its address, its extents and its strides. Constants are left out."""
-    kernel = _load(cubin_for(launch, capability)[1])
+    launch, _, cubin = compile_launch(launch, capability)
+    kernel = _load(cubin)
     fixed: list[Any] = []
     formats, slots = "<", []
     for parameter in launch.parameters(capability):

@@ -30,6 +30,9 @@ class Layout:
 
 @dataclass(frozen=True)
 class Launch(PlannedLaunch):
+    copies: bool = True
+    """Whether boxes may go through tiled views."""
+
     def parameters(self, capability: int) -> list[Parameter]:
         """An array has a type that starts with `*`. If its value is not a `Layout`, it is an address and no more."""
         given = specialise(self, self._box_parameters)
@@ -42,7 +45,7 @@ class Launch(PlannedLaunch):
     def _box_parameters(self, box: Box) -> list[Parameter]:
         buffer, vector = box.buffer, box.buffer.vector
         transposed, rows, columns = box.oriented()
-        if not (self.narrow and box.copyable and buffer.reach // vector < INT32_LIMIT):
+        if not (self.copies and self.narrow and box.copyable and buffer.reach // vector < INT32_LIMIT):
             return [constant(None), constant(None)]
         shape = (buffer.reach // vector + 1, buffer.shape[rows.axis], buffer.shape[columns.axis])
         layout = Layout(shape, (vector, buffer.steps[rows.axis], 1), vector)

@@ -27,7 +27,7 @@ def bind(launches: list[Launch], device: int) -> list[Starter]:
 
 def describe(launch: Launch, capability: int, shared_bytes: int) -> dict[str, Any]:
     """Compiles a launch for a GPU that need not be there. cuTile fits shared memory by itself."""
-    from ._cubins import cubin_for
+    from ._compile import compile_launch
 
-    name, cubin = cubin_for(launch, capability)
+    _, name, cubin = compile_launch(launch, capability)
     return {"name": name, "bytes": len(cubin)}
