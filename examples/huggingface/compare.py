@@ -6,10 +6,19 @@ import statistics
 import time
 
 import torch
-from swap import swap
+from swap import align, swap
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-TEXT = "Einkorn is one of the oldest kinds of wheat. Farmers first grew it some ten thousand years ago, when"
+PROMPT = "Einkorn is one of the oldest kinds of wheat. Farmers first grew it some ten thousand years ago, when"
+# A text that repeats is predicted so surely that its gradients are mostly rounding, in any float32 model.
+TEXT = (
+    f"{PROMPT} villages began to store their harvests. Each of its spikelets holds a single grain, wrapped in a husk "
+    "that threshing does not remove. The plant yields little, but it puts up with thin soil and dry summers, so it "
+    "stayed in the hills long after richer crops had taken the plains. Bakers find its dough sticky and slow to rise. "
+    "They still like the yellow crumb and the taste of nuts, and a few mills now grind it again for them. Breeders "
+    "study it too, since its small genome carries resistance to diseases that trouble modern bread wheat."
+)
+TRAINED_TOKENS = 128
 TOLERANCE = 1e-3
 """As a share of the largest magnitude in each tensor."""
 
@@ -76,7 +85,6 @@ def main():
     parser.add_argument("model", nargs="?", default="openai-community/gpt2", help="a name on the Hub, or a folder")
     parser.add_argument("--device", default="cpu", help="cuda, for a package that was built for a GPU")
     parser.add_argument("--tokens", type=int, default=32, help="how many to generate")
-    parser.add_argument("--length", type=int, default=256, help="of the sequence to train on")
     parser.add_argument("--rounds", type=int, default=3, help="of timing; 0 only checks")
     options = parser.parse_args()
 
@@ -84,9 +92,10 @@ def main():
     plain, ours = (
         AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32).to(options.device) for _ in range(2)
     )
+    align(plain)
     swap(ours)
-    prompt = tokenizer(TEXT, return_tensors="pt").input_ids.to(options.device)
-    batch = prompt.repeat(1, options.length)[:, : options.length]
+    prompt, text = (tokenizer(each, return_tensors="pt").input_ids.to(options.device) for each in (PROMPT, TEXT))
+    batch = text[:, :TRAINED_TOKENS]
     print(tokenizer.decode(check(plain, ours, prompt, batch, options.tokens)))
     if options.rounds > 0:
         race(
@@ -95,7 +104,7 @@ def main():
             lambda model: generate(model, prompt, options.tokens),
             options.rounds,
         )
-        race(f"A step on {options.length} tokens", (plain, ours), lambda model: train(model, batch), options.rounds)
+        race(f"A step on {batch.shape[1]} tokens", (plain, ours), lambda model: train(model, batch), options.rounds)
 
 
 if __name__ == "__main__":

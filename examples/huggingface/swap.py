@@ -40,7 +40,16 @@ AttentionInterface.register("einkorn", attend)
 AttentionMaskInterface.register("einkorn", sdpa_mask)
 
 
+def align(model):
+    """Weights that are mapped from a file may lie at odd addresses, as GPT-2's do. Each call would copy those."""
+    for parameter in model.parameters():
+        if parameter.data_ptr() % parameter.itemsize:
+            parameter.data = parameter.data.clone()
+    return model
+
+
 def swap(model):
+    align(model)
     for module in model.modules():
         if type(module) in FORWARDS:
             module.forward = MethodType(FORWARDS[type(module)], module)
