@@ -9,6 +9,7 @@ import type { StatementOf } from "./facts.ts";
 import { patchParameter } from "./patches.ts";
 import { type Repeat, repeatOf } from "./repeats.ts";
 import type { Tile } from "./scope.ts";
+import { spacingOf } from "./spacing.ts";
 import { tile, ZERO } from "./tiles.ts";
 import type { ValuePrinter } from "./values.ts";
 
@@ -33,13 +34,21 @@ function lanesOf(
   const covered = unionOfAxes(...terms.map((term) => term.axes)).length === axes.length;
   const places = covered ? sum : common("broadcast_to", sum, values.shape(axes));
   const mask = conjunction(conditions);
-  return { buffer, places: places.text, mask: mask ? [`mask=${aligned(typed(mask, "bool"), axes).text}`] : [] };
+  return {
+    buffer,
+    rank: axes.length,
+    places: places.text,
+    mask: mask ? [`mask=${aligned(typed(mask, "bool"), axes).text}`] : [],
+  };
 }
 
-function everyLane(access: Access, axes: readonly Axis[], values: ValuePrinter): Lanes {
+function everyLane(access: Access, axes: readonly Axis[], isStore: boolean, values: ValuePrinter): Lanes {
+  const { scope } = values;
   const { terms, conditions } = addressOf(access, [...access.indices.keys()], values);
-  const lives = axes.flatMap((axis) => values.scope.placed(axis).live ?? []);
-  return lanesOf(access, axes, terms, [...lives, ...conditions], values);
+  const lives = axes.flatMap((axis) => scope.placed(axis).live ?? []);
+  const arranges = scope.dialect.arrangesThreads && !scope.facts.hasDots;
+  const spacing = arranges ? spacingOf(access, axes, isStore, scope) : undefined;
+  return { ...lanesOf(access, axes, terms, [...lives, ...conditions], values), spacing };
 }
 
 /** Loads each element once, in a tile that is `count` times narrower, which `widen` brings to the full width. */
@@ -136,7 +145,7 @@ function loadLanes(access: Access, values: ValuePrinter): Tile {
   const whole = printBoxLoad(access, values);
   if (whole) return whole;
   const axes = axesOfAccess(access);
-  const [callee, ...args] = scope.dialect.load(access, everyLane(access, axes, values));
+  const [callee, ...args] = scope.dialect.load(access, everyLane(access, axes, false, values));
   const hint = `${name}_${axes.length > 0 ? "tile" : "value"}`;
   const repeat = repeatOf(access, scope, scope.facts);
   if (repeat) {
@@ -156,7 +165,7 @@ export function printStore(statement: StatementOf<"store">, values: ValuePrinter
   const element = values.narrowed(value, access.buffer.dtype);
   if (printBoxStore(statement, element, values)) return;
   const byLanes = (): void => {
-    const lanes = everyLane(access, axes, values);
+    const lanes = everyLane(access, axes, true, values);
     const [callee, ...args] = scope.dialect.store(statement, lanes, scope.tiles.aligned(element, axes));
     scope.lines.push(...wrapped(`${callee}(`, args, ")"));
   };

@@ -5,6 +5,7 @@ import type { DType } from "@einkorn/spec";
 import type { Code } from "../python/expression.ts";
 import type { StatementOf } from "./facts.ts";
 import type { KernelScope, Tile } from "./scope.ts";
+import type { Spacing } from "./spacing.ts";
 import type { ValuePrinter } from "./values.ts";
 
 export type Functions = Readonly<Partial<Record<Operation, string>>>;
@@ -56,6 +57,8 @@ export interface Lanes {
   readonly places: string;
   /** The keyword argument `mask`, if one is needed. */
   readonly mask: readonly string[];
+  readonly rank: number;
+  readonly spacing?: Spacing;
 }
 
 export interface Dialect {
@@ -72,6 +75,8 @@ export interface Dialect {
   receive?(numbers: readonly { name: string; type: NumberType }[]): { parameters: string[]; lines: string[] };
   /** Whether the stride of each buffer's last axis is declared as a constant. */
   readonly compilesLastStride?: boolean;
+  /** Whether `load` and `store` are told the spacing of their lanes. */
+  readonly arrangesThreads?: boolean;
   /** Whether a lane's place is its buffer plus its offset. Otherwise it is the offset alone. */
   readonly hasPointers: boolean;
   /** Each gives a function and its arguments. Lanes may meet, so every combining store must be atomic. */

@@ -3,7 +3,8 @@
 import { type Access, allStatements, valuesOf } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { atom, call } from "../python/expression.ts";
-import type { Dialect } from "../tile-machine/dialect.ts";
+import { pythonTuple } from "../python/names.ts";
+import type { Dialect, Lanes } from "../tile-machine/dialect.ts";
 import { rereadBuffers } from "../tile-machine/facts.ts";
 import type { Language } from "../tile-machine/module.ts";
 import { staysInRegisters, withTotalsInThreads } from "./between-dots.ts";
@@ -14,6 +15,16 @@ const eviction = ({ reuse }: Access): string[] => (reuse ? [`eviction_policy="${
 const MOST_UNROLLED = 5;
 const SHARED_LOADS = { counted: "ek.take_number", awaited: "ek.awaited" } as const;
 
+/**
+ * Where no axis is known to be contiguous, Triton 3.6 spreads threads along the first. Runs of two along the last, with
+ * no alignment, turn that round and allow no wider access.
+ */
+function placesOf({ places, rank, spacing }: Lanes): string {
+  if (spacing !== "scattered") return places;
+  const ones = Array.from({ length: rank }, () => "1");
+  return `tl.max_contiguous(tl.multiple_of(${places}, ${pythonTuple(ones)}), ${pythonTuple(ones.with(-1, "2"))})`;
+}
+
 const dialect: Dialect = {
   spelling: SPELLING,
   opening: ["ek.follow_previous_kernel(CHAINED)"],
@@ -22,16 +33,20 @@ const dialect: Dialect = {
   barrier: ["tl.debug_barrier()"],
   assertion: (holds, message) => ["tl.device_assert", holds, message],
   hasPointers: true,
+  arrangesThreads: true,
 
-  load(access, { places, mask }) {
+  load(access, lanes) {
+    const [places, { mask, spacing }] = [placesOf(lanes), lanes];
     if (access.shared) return [SHARED_LOADS[access.shared], places, ...mask];
     const other = DTYPES[access.buffer.dtype].kind === "float" ? "other=0.0" : "other=0";
+    if (spacing === "spaced") return ["ek.load_in_order", places, ...mask, ...(mask.length > 0 ? [other] : [])];
     return ["tl.load", places, ...mask, ...(mask.length > 0 ? [other] : []), ...eviction(access)];
   },
 
-  store({ access, op }, { places, mask }, element) {
-    const args = [places, element.text, ...mask];
+  store({ access, op }, lanes, element) {
+    const args = [placesOf(lanes), element.text, ...lanes.mask];
     if (access.shared) return ["ek.publish", ...args];
+    if (op === "set" && lanes.spacing === "spaced") return ["ek.store_in_order", ...args];
     return op === "set" ? ["tl.store", ...args, ...eviction(access)] : [ATOMICS[op], ...args];
   },
 

@@ -10,7 +10,7 @@ import { assignsOf, changeDomains } from "../equations/equation.ts";
 import { unflatten } from "../equations/source.ts";
 import { add, floordiv, mod, mul, product } from "../expr/arithmetic.ts";
 import { and, eq } from "../expr/logic.ts";
-import { type Expr, hasHostRange, type Index, int, isHost } from "../expr/node.ts";
+import { type Expr, hasHostRange, type Index, int, isHost, nodesOf } from "../expr/node.ts";
 import { byAtom, fromPolynomial, polynomialOf } from "../expr/polynomial.ts";
 import { describe } from "../expr/print.ts";
 import { isWindow } from "../expr/windows.ts";
@@ -65,6 +65,9 @@ export function patchesOf(
   )
     return undefined;
 
+  // Constant extents spare each turn of the loop its divisions.
+  for (const { index } of [...found.around, found.node])
+    for (const part of nodesOf([index.hi])) host.markConstant(part);
   const size = int(shrunk(policy, PATCH));
   const blocks: Expr[] = [];
   for (const index of side.toReversed()) {

@@ -7,6 +7,7 @@ import { and } from "../expr/logic.ts";
 import { bool, type Expr, hasHostRange, type Index, int } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { literalExtent, occurrencesOf } from "../expr/structure.ts";
+import { centredOf, scheduleCentred } from "./centred-parts.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
@@ -40,6 +41,7 @@ export function tileAxesOf(group: Group, context: ScheduleContext, never: readon
       (context.partCounts.has(index.hi) && group.domain.includes(index)),
     minor: (index) => context.partCounts.has(index.hi),
     short: (index) => isShort(index, context),
+    pools: context.target.kind === "gpu",
     raggedRows: context.target.kind === "gpu" && !context.deterministic,
   });
 }
@@ -130,6 +132,11 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
       host.branch(atMost(2, count), () => splitScatter(group, scatter, count, context), streamed);
       return;
     }
+    const centred = context.target.kind === "gpu" && context.split === undefined ? centredOf(group) : undefined;
+    if (centred) {
+      scheduleCentred(group, centred, axes.lanes, context);
+      return;
+    }
     if (wave.length === 0) {
       streamed();
       return;
@@ -145,10 +152,12 @@ export function scheduleRows(group: Group, context: ScheduleContext): Cut | unde
         `With few rows, the reduction over ${describe(index)} is split across programs, and the parts are merged.`,
       );
       const tiled = [...axes.lanes, ...axes.fillers];
+      // A tile that held all the parts of its columns would have room for few columns.
+      const mergesOnce = context.target.kind === "gpu" && across.length > 0 && reread.length > 0;
       splitWave(
         group,
         wave,
-        { count, unit: int(axes.lanes.includes(index) ? shrunk(policy, 256) : 1), tiled },
+        { count, unit: int(axes.lanes.includes(index) ? shrunk(policy, 256) : 1), tiled, mergesOnce },
         context,
       );
     };

@@ -6,7 +6,7 @@
  * The parts of a rescaled sum are merged by a rescaled sum over their maxima.
  */
 
-import { definition, mapEquation, type Simple } from "../equations/equation.ts";
+import { definition, exprsOf, mapEquation, type Simple } from "../equations/equation.ts";
 import { add, min, mul } from "../expr/arithmetic.ts";
 import { extentOf, hostRangeOf } from "../expr/bounds.ts";
 import { load } from "../expr/convert.ts";
@@ -25,7 +25,7 @@ import {
 } from "../expr/node.ts";
 import { rawReduce, reduce, rewriter } from "../expr/rewrite.ts";
 import { occurrencesOf } from "../expr/structure.ts";
-import { scratchOver } from "../passes/store.ts";
+import { type Stored, scratchOver, store } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { isLight } from "./redundancy.ts";
@@ -46,11 +46,40 @@ export function firstWave(group: Group, context: ScheduleContext, over: readonly
   return main && hostRangeOf(main.index) ? ready.filter((node) => node.index === main.index) : [];
 }
 
-/** `unit` is what the length of each run is a multiple of. Runs do not vary along a `tiled` index. */
+/** Stores the outer reductions that `isResult` picks, under the context `first`, and then schedules what reads them. */
+export function scheduleResultsFirst(
+  equations: readonly Simple[],
+  isResult: (node: Expr) => boolean,
+  first: ScheduleContext,
+  then: ScheduleContext,
+): void {
+  const outer = occurrencesOf(equations.flatMap(exprsOf)).filter(({ around }) => around.length === 0);
+  const results = new Map<Expr, Stored>();
+  for (const { node } of outer) {
+    const stored = node.kind === "reduce" && isResult(node) && !results.has(node) ? store(node) : undefined;
+    if (stored) results.set(node, stored);
+  }
+  const replace = rewriter(
+    () => undefined,
+    (expr) => results.get(expr)?.load,
+  );
+  // The parts are few and in the cache, so narrow strips of them cost nothing.
+  const policy = { ...first.policy, shortestRun: Math.min(first.policy.shortestRun, 4) };
+  first.schedule(
+    [...results.values()].map(({ equation }) => equation),
+    { ...first, policy },
+  );
+  then.schedule(
+    equations.map((equation) => mapEquation(equation, replace)),
+    then,
+  );
+}
+
+/** `unit` is what the length of each run is a multiple of. Runs do not vary along a `tiled` index. With `mergesOnce`, a kernel of its own merges the parts. */
 export function splitWave(
   group: Group,
   wave: readonly Reduction[],
-  split: { count: Expr; unit: Expr; tiled: readonly Index[] },
+  split: { count: Expr; unit: Expr; tiled: readonly Index[]; mergesOnce?: boolean },
   context: ScheduleContext,
 ): void {
   const { index } = wave[0];
@@ -93,8 +122,8 @@ export function splitWave(
     (expr) => merged.get(expr),
   );
   context.schedule(partials, { ...context, split: false });
-  context.schedule(
-    group.equations.map((equation) => mapEquation(equation, replace)),
-    { ...context, split: split.count },
-  );
+  const rest = group.equations.map((equation) => mapEquation(equation, replace));
+  const after = { ...context, split: split.count };
+  if (split.mergesOnce) scheduleResultsFirst(rest, (node) => [...merged.values()].includes(node), after, after);
+  else context.schedule(rest, after);
 }

@@ -1,12 +1,13 @@
 /** Chooses which indices of a kernel with no matrix product become tile axes, from how they move through memory. */
 
 import { assignsOf, type Equation, exprsOf, loadsOf } from "../equations/equation.ts";
-import type { Expr, Index } from "../expr/node.ts";
+import { type Expr, hasHostRange, type Index } from "../expr/node.ts";
 import { polynomialOf } from "../expr/polynomial.ts";
-import { namedIndices, occurrencesOf } from "../expr/structure.ts";
+import { literalExtent, namedIndices, occurrencesOf } from "../expr/structure.ts";
 import { isWindow } from "../expr/windows.ts";
 
 const MOST_AXES = 3;
+const SMALL_POOL = 4;
 
 export interface TileAxes {
   /** Those that memory is contiguous along, the stores' first. */
@@ -77,6 +78,8 @@ export function chooseTileAxes(
     minor: (index: Index) => boolean;
     /** An index whose extent is short enough to be compiled in. */
     short: (index: Index) => boolean;
+    /** Whether a small pool, as `r` in `x[2 * i + r]`, is looped over to leave the tile to the domain. */
+    pools?: boolean;
     raggedRows: boolean;
   },
 ): TileAxes {
@@ -84,10 +87,15 @@ export function chooseTileAxes(
   const nests = [domain, ...occurrences.map(({ node }) => [...node.free, node.index])];
   const accesses = widestAccesses(equations, options.minor);
   // An index that slides a window along an index of the domain is better looped over.
-  const slides = (index: Index): boolean =>
-    !domain.includes(index) &&
-    accesses.flat().some((at) => isWindow(index, at) && domain.some((each) => at.free.includes(each)));
-  const allowed = (index: Index): boolean => !options.never(index) && !slides(index);
+  const besideDomain = (index: Index): Expr[] =>
+    domain.includes(index)
+      ? []
+      : accesses.flat().filter((at) => at.free.includes(index) && domain.some((each) => at.free.includes(each)));
+  const slides = (index: Index): boolean => besideDomain(index).some((at) => isWindow(index, at));
+  const pools = (index: Index): boolean =>
+    options.pools === true && hasHostRange(index) && besideDomain(index).some((at) => !at.readsData);
+  const isSmallPool = (index: Index): boolean => pools(index) && (literalExtent(index) ?? Infinity) <= SMALL_POOL;
+  const allowed = (index: Index): boolean => !options.never(index) && !slides(index) && !isSmallPool(index);
 
   const tiled = [...options.forced];
   const fitsNests = (index: Index): boolean =>
@@ -101,6 +109,7 @@ export function chooseTileAxes(
     if (!tiled.includes(index)) tiled.push(index);
   }
 
+  const isLooped = (index: Index): boolean => pools(index) && lanes.some(pools);
   const owns = (index: Index): Index[] => nests.flat().filter((other) => other !== index && other.free.includes(index));
   for (const subscripts of [...accesses, domain]) {
     const indices = [
@@ -108,9 +117,10 @@ export function chooseTileAxes(
         subscripts.toReversed().flatMap((subscript) => [...steppers(subscript), ...subscript.free.toReversed()]),
       ),
     ];
-    for (const index of indices.filter((each) => allowed(each) && !tiled.includes(each))) {
+    for (const index of indices.filter((each) => allowed(each) && !tiled.includes(each) && !isLooped(each))) {
       const own = indices.filter((each) => tiled.includes(each));
-      if (own.length >= 2 && (own.length >= MOST_AXES || !own.some(options.short))) break;
+      if (own.length >= 2 && (own.length >= MOST_AXES || !own.some((each) => options.short(each) || pools(each))))
+        break;
       const bounds = owns(index);
       if (bounds.length > 0 && !(options.raggedRows && bounds.every((each) => lanes.includes(each)))) continue;
       if (fitsNests(index)) tiled.push(index);

@@ -30,14 +30,16 @@ export const leastBeside = ({ policy, target }: ScheduleContext): number =>
 const PAIRED_SIDE = 32;
 const LARGE = 2 ** 23;
 
-/** A half or a quarter of the block, if that divides an extent of which the block itself would waste much. */
-function dividing(extent: Expr, block: Expr, least: number): Expr {
-  const divides = (part: Expr): Expr => and(atMost(least, part), eq(mod(extent, max(part, int(1))), int(0)));
-  const best = [4, 2, 1].reduce(
-    (sofar, parts) => choose(divides(over(block, parts)), over(block, parts), sofar),
-    block,
-  );
-  return choose(atMost(times(block, 8), extent), block, best);
+/** The largest of the block, its half, its quarter and its eighth that pads the extent by little more than any other. */
+function fitting(extent: Expr, block: Expr, least: number): Expr {
+  const smallest = min(block, max(over(block, 8), int(least)));
+  const padded = (part: Expr): Expr => times(tilesOf(extent, part), part);
+  const fits = (part: Expr): Expr =>
+    and(atMost(smallest, part), atMost(times(padded(part), 7), times(padded(smallest), 8)));
+  return [4, 2, 1].reduce((sofar, parts) => {
+    const part = max(over(block, parts), int(1));
+    return choose(fits(part), part, sofar);
+  }, smallest);
 }
 
 /** How many times fewer threads a tile gets, where threads that share a row would have to meet. */
@@ -142,7 +144,7 @@ export function chooseBlocks(
       if (grid.includes(index) && index !== tiled.at(-1) && kind !== "transpose")
         block = choose(
           isLarge,
-          dividing(likelyExtent(index), block, lanes.includes(index) ? policy.shortestRun : 1),
+          fitting(likelyExtent(index), block, lanes.includes(index) ? policy.shortestRun : 1),
           block,
         );
       block =

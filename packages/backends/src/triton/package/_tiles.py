@@ -56,6 +56,26 @@ def detach(x: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def _in_order(x: tl.tensor, like: tl.tensor) -> tl.tensor:
+    return tl.reshape(tl.broadcast(x, like)[0], (like.numel,))
+
+
+@triton.jit
+def load_in_order(places: tl.tensor, mask: tl.tensor = None, other: tl.constexpr = None) -> tl.tensor:
+    """A load in which neighbouring threads take neighbouring lanes, whatever the layout of the tiles around it."""
+    if mask is not None:
+        mask = _in_order(mask, places)
+    return tl.reshape(tl.load(_in_order(places, places), mask, other), places.shape)
+
+
+@triton.jit
+def store_in_order(places: tl.tensor, values: tl.tensor, mask: tl.tensor = None) -> None:
+    if mask is not None:
+        mask = _in_order(mask, places)
+    tl.store(_in_order(places, places), _in_order(values, places), mask)
+
+
+@triton.jit
 def zero_unless(live: tl.tensor, x: tl.tensor) -> tl.tensor:
     return tl.where(live, x, tl.full((), 0, tl.float32).to(x.dtype))
 
