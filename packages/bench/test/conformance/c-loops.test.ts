@@ -54,6 +54,11 @@ const PRODUCTS = [
 ];
 
 const OTHERS = [
+  spec("runs", "x: f32[M, N]; w: f32[W]", "y: f32[M, N]", ["y[m, n] = x[m, n] - sum(x[m // W, j] for j in range(N))"], {
+    M: 8,
+    N: 21,
+    W: 3,
+  }),
   spec(
     "stem",
     "x: f32[2 * H, 2 * W, 3]; w: f32[F, 3, 3, 3]",
