@@ -38,7 +38,7 @@ export function checkedSpecs(): Spec[] {
     ({ source }) =>
       source
         .replace("[bf16, f16, f32]", "[f32]")
-        .replace("requires:\n  - H", "requires:\n  - D <= 16\n  - E <= 16\n  - H")
+        .replace("requires:\n  - H", "requires:\n  - D <= 16\n  - H")
         .split("\nworkloads:")[0],
   );
   return [...builtIn, ...OWN].map((text) => parseSpec(text));
