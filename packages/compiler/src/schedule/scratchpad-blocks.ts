@@ -23,8 +23,8 @@ export function scratchpadBlocks(target: ScratchpadTarget, tensors: number): Blo
     choose(atMost(cores / 2, programs), 1, clamp(over(length, shortest), 1, over(cores, programs)));
   return {
     cover: (extent) => upTo(extent, 2 ** 40),
-    // A streamed reduction also keeps its running results, and folds its tile in spare ones.
-    elements: (kind) => (kind === "reduce" ? crowded / 2 : crowded),
+    // Only a row that is kept whole takes all its room. Other tiles leave some for long expressions and for folds.
+    elements: () => crowded / 2,
     most: { row: crowded, width: 4 * side, state: tile },
     shortestRun: unit,
     programs: () => int(cores),
