@@ -20,6 +20,7 @@ import type { ScheduleContext } from "./context.ts";
 import { steadily } from "./deterministic.ts";
 import { groupEquations, groupOf } from "./group.ts";
 import { findProduct } from "./product-axes.ts";
+import { exposeProduct, isTiny } from "./product-fit.ts";
 import { scheduleProduct } from "./products.ts";
 import { endangered, protectIncoming } from "./protect-incoming.ts";
 import { applyCut, type Cut } from "./redundancy.ts";
@@ -70,16 +71,22 @@ function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): 
       context.schedule(part, context);
     return undefined;
   }
+  const exposed = product || context.products === false ? undefined : exposeProduct(group);
+  if (exposed) return exposed;
   const asItIs = (): Cut | undefined =>
     product ? scheduleProduct(group, product, context) : scheduleRows(group, context);
-  const joined = context.target.kind === "cpu" && context.products !== false ? joinedDepths(group) : undefined;
-  if (!joined) return asItIs();
-  const whole = (): void => {
-    const cut = asItIs();
-    if (cut) context.schedule(applyCut(equations, cut, context), context);
+  const unless = (condition: Expr, instead: () => void): Cut | undefined => {
+    if (isConstant(condition, false)) return asItIs();
+    context.host.branch(condition, instead, () => {
+      const cut = asItIs();
+      if (cut) context.schedule(applyCut(equations, cut, context), context);
+    });
+    return undefined;
   };
-  context.host.branch(joined.pays, () => context.schedule(joined.equations, context), whole);
-  return undefined;
+  if (context.target.kind === "gpu" && product && context.split === undefined)
+    return unless(isTiny(group, product), () => context.schedule(equations, { ...context, products: false }));
+  const joined = context.target.kind === "cpu" && context.products !== false ? joinedDepths(group) : undefined;
+  return joined ? unless(joined.pays, () => context.schedule(joined.equations, context)) : asItIs();
 }
 
 /** Later equations read from memory a reduction that these have stored, unless one of them overwrites it. */

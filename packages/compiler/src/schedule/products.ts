@@ -15,6 +15,7 @@ import { type Group, rootsOf } from "./group.ts";
 import { repackOperand, scheduleDecoded } from "./operands.ts";
 import { patchesOf } from "./patches.ts";
 import { isPanelled, mergeIndices, type Product, sideOf } from "./product-axes.ts";
+import { repackResult } from "./product-fit.ts";
 import { launchProduct, type Products, productsOf } from "./product-tiles.ts";
 import { gridAmong } from "./ragged.ts";
 import { applyCut, type Cut, cutAround, findRepeated, isLight, type Nest } from "./redundancy.ts";
@@ -117,7 +118,9 @@ function obstacle(group: Group, found: Product, context: ScheduleContext): Cut |
 
 /** Gives what has to be stored first, or else launches the group. */
 export function scheduleProduct(group: Group, found: Product, context: ScheduleContext): Cut | undefined {
-  const cut = obstacle(group, found, context) ?? (context.target.kind === "gpu" ? repackOperand(found) : undefined);
+  const cut =
+    obstacle(group, found, context) ??
+    (context.target.kind === "gpu" ? (repackOperand(found) ?? repackResult(group, found)) : undefined);
   if (cut) return cut;
   if (context.products === undefined && context.target.kind === "gpu" && scheduleDecoded(group, found, context))
     return undefined;

@@ -25,8 +25,8 @@ import { exchangesOf, scheduleTeams } from "./teams.ts";
 import { chooseTileAxes, type TileAxes } from "./tile-axes.ts";
 import { chooseBlocks, coveringBlock, isShort, leastBeside } from "./tile-blocks.ts";
 
-/** On a CPU, a reduction of so few terms is written out, and has no axis in the tile. */
-const UNROLLED = 4;
+/** On a CPU, or beside rows as short, a reduction of so few terms is written out, and has no axis in the tile. */
+const isFew = (index?: Index): boolean => index !== undefined && (literalExtent(index) ?? Infinity) <= 4;
 
 export function tileAxesOf(group: Group, context: ScheduleContext, never: readonly Index[] = []): TileAxes {
   const forced = occurrencesOf(rootsOf(group)).flatMap(({ node }) => (node.kind === "scan" ? node.index : []));
@@ -35,9 +35,9 @@ export function tileAxesOf(group: Group, context: ScheduleContext, never: readon
     never: (index) =>
       never.includes(index) ||
       isOwner(index, group.domain) ||
-      (context.target.kind === "cpu" &&
+      ((context.target.kind === "cpu" || isFew(group.domain.at(-1))) &&
         !group.domain.includes(index) &&
-        (literalExtent(index) ?? Infinity) <= UNROLLED) ||
+        isFew(index)) ||
       (context.partCounts.has(index.hi) && group.domain.includes(index)),
     minor: (index) => context.partCounts.has(index.hi),
     short: (index) => isShort(index, context),
