@@ -52,16 +52,19 @@ def _across(x: Tile, GAP: int) -> Tile:
 def _bitonic(keys: Tile, lanes: Tile, DISTINCT: bool) -> Tile:
     """The lanes of each row in the order of their keys. Distinct keys hold their lane in their low 31 bits."""
     found = ct.broadcast_to(lanes, keys.shape)
-    for level in ct.static_iter(range(1, keys.shape[1].bit_length())):
-        for bit in ct.static_iter(range(level - 1, -1, -1)):
-            other = _across(keys, 1 << bit)
-            wants_less = (lanes >> bit & 1) == (lanes >> level & 1)
-            if DISTINCT:
-                keys = ct.where((keys < other) == wants_less, keys, other)
-            else:
-                other_lane = _across(found, 1 << bit)
-                stays = ((keys < other) | ((keys == other) & (found < other_lane))) == wants_less
-                keys, found = ct.where(stays, keys, other), ct.where(stays, found, other_lane)
+    LEVELS = ct.static_eval(keys.shape[1].bit_length() - 1)
+    # Unrolling the levels too would take the assembler a minute on a long row.
+    for level in range(1, LEVELS + 1):
+        for bit in ct.static_iter(range(LEVELS - 1, -1, -1)):
+            if bit < level:
+                other = _across(keys, 1 << bit)
+                wants_less = (lanes >> bit & 1) == (lanes >> level & 1)
+                if DISTINCT:
+                    keys = ct.where((keys < other) == wants_less, keys, other)
+                else:
+                    other_lane = _across(found, 1 << bit)
+                    stays = ((keys < other) | ((keys == other) & (found < other_lane))) == wants_less
+                    keys, found = ct.where(stays, keys, other), ct.where(stays, found, other_lane)
     return keys.astype(ct.int32) & 0x7FFFFFFF if DISTINCT else found
 
 
