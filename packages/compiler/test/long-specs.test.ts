@@ -7,7 +7,8 @@ import { chain, LINKS } from "./long-specs.ts";
 const planOf = (link: string, length: number) => compile(parseSpec(chain(link, length)).bind(), namedTarget("avx2"));
 
 test.for(Object.keys(LINKS))("the kernels for a chain grow with its length, where each link is %s", (link) => {
-  const [short, long] = [30, 60].map((length) => planOf(link, length).printStage("tiles").length);
+  // Both are past the length at which a chain is first stored.
+  const [short, long] = [60, 120].map((length) => planOf(link, length).printStage("tiles").length);
   expect(long / short).toBeLessThan(3);
 });
 
