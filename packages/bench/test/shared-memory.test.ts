@@ -15,7 +15,7 @@ import { expect, test } from "vitest";
 import { survey } from "../../compiler/test/machine/interpret.ts";
 import { Values } from "../../compiler/test/machine/values.ts";
 
-/** The operand tiles of the products. Those that a loop loads are there once for each stage. */
+/** The operand tiles of the products. Those that an innermost loop loads are there once for each stage. */
 function operandBytes(kernel: Kernel, numberOf: (value: Value) => number): number {
   const statements = allStatements(kernel.body);
   const loops = statements.filter((statement) => statement.kind === "loop");
@@ -31,19 +31,20 @@ function operandBytes(kernel: Kernel, numberOf: (value: Value) => number): numbe
   };
   const nests = new Map<Statement | undefined, Map<unknown, number>>();
   for (const dot of statements.filter((statement) => statement.kind === "dot")) {
-    const around = loops.filter((loop) => !loop.overlap && allStatements(loop.body).includes(dot));
-    const tiles = nests.get(around[0]) ?? new Map();
-    nests.set(around[0], tiles);
+    const loop = loops.findLast((each) => !each.overlap && allStatements(each.body).includes(dot));
+    const isInnermost = loop && !allStatements(loop.body).some((each) => each.kind === "loop");
+    const tiles = nests.get(loop) ?? new Map();
+    nests.set(loop, tiles);
     // A computed left operand stays in registers.
     for (const operand of [dot.left, dot.right].filter((each) => each === dot.right || storedBytes(each))) {
-      const streams = around.at(-1)?.body.some((each) => each.kind === "axis" && operand.axes.includes(each.axis));
+      const streams = isInnermost && loop.body.some((each) => each.kind === "axis" && operand.axes.includes(each.axis));
       const elements = operand.axes.reduce((area, axis) => area * numberOf(axis.block), 1);
       const [stored, { bytes }] = [streams ? storedBytes(operand) : undefined, DTYPES[dot.operands]];
       const staged = stored ? stored * numberOf(kernel.stages) + (stored === bytes ? 0 : bytes) : bytes;
       tiles.set(operand.kind === "variable" ? operand.variable : operand, elements * staged);
     }
   }
-  // Loops that follow each other use the same memory.
+  // A loop's tiles take their memory only while it runs, so the products before and after it use the same.
   return Math.max(0, ...[...nests.values()].map((tiles) => [...tiles.values()].reduce((a, b) => a + b, 0)));
 }
 

@@ -133,7 +133,7 @@ function nested(
   // A second program on the multiprocessor gains more than a third stage.
   const room = whole && plain ? min(roomFor(1), max(roomFor(2), int(2))) : roomFor(1);
   const stages = clamp(
-    whole ? room : 6,
+    whole ? room : over(target.sharedMemoryBytes - 2048, times(add(rowBlock, depthBlock), innerWidth, bytes)),
     1,
     computed ? choose(atMost(rowBlock, 16), 5, 3) : whole ? choose(atMost(128, depthBlock), 2, 3) : 6,
   );
