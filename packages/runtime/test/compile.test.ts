@@ -106,7 +106,7 @@ test.each(["c", "triton"])("the artifact of %s has its source and IR, and builds
 });
 
 test("a wrong provider or target is refused with the choices", async () => {
-  expect(() => compile(spec, { provider: "cuda" })).toThrow("Choose one of: c, triton, reference");
+  expect(() => compile(spec, { provider: "cuda" })).toThrow(/Choose one of: c, triton, .*reference/);
   await expect(compile(spec, { target: "h100" }).load()).rejects.toThrow("writes CPU kernels");
 });
 

@@ -4,8 +4,9 @@
  *     x[max(j - 1, 0)] + x[j + 1?]   →   from lane 1 to the last but one: x[j - 1] + x[j + 1], with no masks
  */
 
-import { type Axis, mapValues, slope, type Value, valuesOf } from "@einkorn/compiler";
+import { type Axis, mapValues, slope, type Value, valuesOf, visitValues } from "@einkorn/compiler";
 import { apply, type Expression, integer, least, minus, plus } from "./code.ts";
+import { DIVISIONS } from "./quotients.ts";
 import type { Scalars } from "./scalars.ts";
 import { found } from "./scope.ts";
 import type { Task } from "./tasks.ts";
@@ -34,8 +35,17 @@ export function interiorOf(before: Scalars, axis: Axis, original: readonly Task[
     least(apply("max", "i64", bound, integer(-(2 ** 61))), integer(2 ** 61));
   const firsts: Expression[] = [];
   const stops: Expression[] = [];
+  // The loop has been cut into runs by its divisions, and a dividend that lost its clamp would make a new one.
+  const divided = new Set<Value>();
+  visitValues(
+    original.flatMap(({ statement }) => valuesOf(statement)),
+    (value) => {
+      if (value.kind === "apply" && isIntegerType(value.type) && DIVISIONS.has(value.op))
+        visitValues([value.operands[0]], (part) => void divided.add(part));
+    },
+  );
   const unclamp = rewriter((value) => {
-    const clamp = clampAlong(value, axis);
+    const clamp = divided.has(value) ? undefined : clampAlong(value, axis);
     if (!clamp || value.kind !== "apply") return value;
     const [position, limit] = clamp.map((each) => near(before.held(each)));
     if (value.op === "max") firsts.push(minus(limit, position));

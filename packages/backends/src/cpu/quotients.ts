@@ -16,9 +16,11 @@ export interface Division {
   readonly floors: boolean;
 }
 
+export const DIVISIONS: ReadonlySet<string> = new Set(["quot", "rem", "shr", "and"]);
+
 export function divisionAlong(value: Value, axis: Axis): Division | undefined {
   if (value.kind !== "apply" || !isIntegerType(value.type) || !value.axes.includes(axis)) return undefined;
-  if (!["quot", "rem", "shr", "and"].includes(value.op)) return undefined;
+  if (!DIVISIONS.has(value.op)) return undefined;
   const [dividend, other] = value.operands;
   if (other.axes.includes(axis) || slope(dividend, axis) !== 1n) return undefined;
   const remainder = value.op === "rem" || value.op === "and";

@@ -227,7 +227,7 @@ export class Vectors {
     }
     const isPosition = (each: Value): boolean =>
       (each.kind === "cast" ? each.operand : each).kind === "lane" && ranges.fits(each);
-    if (value.type === "bool" && operands.some(isPosition) && operands.some(this.isUniform)) {
+    if (value.type === "bool" && operands.filter(this.varies).every(isPosition) && operands.some(this.isUniform)) {
       // No position is at an end of 32 bits, so a scalar beyond them compares as that end does.
       const near = (scalar: Expression): Expression =>
         least(apply("max", "i64", scalar, integer(-(2 ** 31))), integer(2 ** 31 - 1));

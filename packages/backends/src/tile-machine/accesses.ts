@@ -36,7 +36,7 @@ function lanesOf(
   const mask = conjunction(conditions);
   return {
     buffer,
-    rank: axes.length,
+
     places: places.text,
     mask: mask ? [`mask=${aligned(typed(mask, "bool"), axes).text}`] : [],
   };

@@ -11,6 +11,13 @@ function without(axes: readonly Axis[], axis: Axis): Axis[] {
   return axes.filter((other) => other !== axis);
 }
 
+/** The threads that share a row of a dot's result. A sum whose target has this axis keeps their parts apart. */
+export const ROW_THREADS: Axis = {
+  name: "thread",
+  block: { kind: "literal", type: "index", axes: [], value: 4n },
+  order: Infinity,
+};
+
 function merged(op: Combiner, left: Tile, right: Tile, scope: KernelScope): Tile {
   const { sign = "", pair = "" } = scope.dialect.spelling.combiners[op];
   return scope.tiles.combined([left, right], (a, b) => (sign ? infix(a, sign, b) : call(pair, a, b)));
@@ -20,8 +27,7 @@ function merged(op: Combiner, left: Tile, right: Tile, scope: KernelScope): Tile
 export function printReduce(statement: StatementOf<"reduce">, values: ValuePrinter): Tile {
   const { target, op, axis, value, accumulate } = statement;
   const terms = values.spread(values.print(value), value.axes, value.type);
-  // A target with an axis of its own keeps the threads' results apart along it.
-  if (target.axes.length === value.axes.length)
+  if (target.axes.includes(ROW_THREADS))
     return merged(op, values.scope.variable(target), tile(call("ek.sum_in_threads", terms), target.axes), values.scope);
   const { reduce } = values.scope.dialect.spelling.combiners[op];
   const result = tile(call(reduce, terms, String(value.axes.indexOf(axis))), without(value.axes, axis));

@@ -57,7 +57,6 @@ export interface Lanes {
   readonly places: string;
   /** The keyword argument `mask`, if one is needed. */
   readonly mask: readonly string[];
-  readonly rank: number;
   readonly spacing?: Spacing;
 }
 

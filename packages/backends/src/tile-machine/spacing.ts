@@ -1,10 +1,10 @@
-/** Tells how the lanes of an access lie in memory where they are not one aligned run, so that threads can follow that. */
+/** Tells how the lanes of an access lie in memory where they are not one run, so that threads can follow that. */
 
 import type { Access, Axis, Value } from "@einkorn/compiler";
 import { resolved, type Surroundings } from "./boxes.ts";
 
 /**
- * `spaced` lanes rise in even steps, or start anywhere: neighbouring threads should take neighbouring lanes.
+ * `spaced` lanes rise in even steps: neighbouring threads should take neighbouring lanes.
  * `scattered` ones follow no such rule: the threads that have their subscripts should take them.
  */
 export type Spacing = "spaced" | "scattered";
@@ -34,11 +34,10 @@ export function spacingOf(
     along(axis).length === 1 &&
     along(axis)[0].kind === "lane" &&
     access.indices.every((subscript, at) => at === dimension || !subscript.axes.includes(axis));
-  const isTurn = (term: Value): boolean => term.kind === "variable" && scope.definition(term.variable)?.kind === "loop";
   const { block } = fastest;
   // Threads that a tiny last axis leaves over go to the first axis, not to the one in the middle.
   const isTiny = block.kind === "literal" ? Number(block.value) <= 4 : along(axes[axes.length - 2]).length > 0;
-  if (isRun(fastest)) return (axes.length > 2 && isTiny) || (!isStore && terms.some(isTurn)) ? "spaced" : undefined;
+  if (isRun(fastest)) return axes.length > 2 && isTiny ? "spaced" : undefined;
   if (axes.some(isRun)) return undefined;
   const isMultiple = (term: Value): boolean =>
     term.kind === "lane" ||

@@ -5,7 +5,6 @@
  */
 
 import {
-  type Axis,
   allStatements,
   type Kernel,
   type Statement,
@@ -16,15 +15,9 @@ import {
 } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { boxOf } from "../tile-machine/boxes.ts";
+import { ROW_THREADS } from "../tile-machine/collectives.ts";
 import type { StatementOf } from "../tile-machine/facts.ts";
 import type { KernelScope } from "../tile-machine/scope.ts";
-
-/** The threads that share a row of a dot's result. */
-const ROW_THREADS: Axis = {
-  name: "thread",
-  block: { kind: "literal", type: "index", axes: [], value: 4n },
-  order: Infinity,
-};
 
 const read = (variable: Variable): Value => ({ kind: "variable", type: variable.type, axes: variable.axes, variable });
 

@@ -3,7 +3,6 @@
 import { type Access, allStatements, valuesOf } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { atom, call } from "../python/expression.ts";
-import { pythonTuple } from "../python/names.ts";
 import type { Dialect, Lanes } from "../tile-machine/dialect.ts";
 import { rereadBuffers } from "../tile-machine/facts.ts";
 import type { Language } from "../tile-machine/module.ts";
@@ -15,15 +14,7 @@ const eviction = ({ reuse }: Access): string[] => (reuse ? [`eviction_policy="${
 const MOST_UNROLLED = 5;
 const SHARED_LOADS = { counted: "ek.take_number", awaited: "ek.awaited" } as const;
 
-/**
- * Where no axis is known to be contiguous, Triton 3.6 spreads threads along the first. Runs of two along the last, with
- * no alignment, turn that round and allow no wider access.
- */
-function placesOf({ places, rank, spacing }: Lanes): string {
-  if (spacing !== "scattered") return places;
-  const ones = Array.from({ length: rank }, () => "1");
-  return `tl.max_contiguous(tl.multiple_of(${places}, ${pythonTuple(ones)}), ${pythonTuple(ones.with(-1, "2"))})`;
-}
+const placesOf = ({ places, spacing }: Lanes): string => (spacing === "scattered" ? `ek.scattered(${places})` : places);
 
 const dialect: Dialect = {
   spelling: SPELLING,

@@ -19,6 +19,7 @@ const MODULES = [
   "_maths",
   "_mending",
   "_teams",
+  "_assembler",
   "_tiles",
 ];
 

@@ -1,5 +1,6 @@
 import { bitcastScalar, type DType, decodeElement, encodeElement } from "@einkorn/spec";
 import { expect, test } from "vitest";
+import { BOUNDS } from "./bounds.ts";
 import { AVX2, buildLibrary, buildProgram, CLANG, HOST, NEON, PORTABLE, skipWithout, vectorFlags } from "./programs.ts";
 
 const NARROW: DType[] = ["bf16", "f16", "f8e4m3", "f8e5m2"];

@@ -41,6 +41,7 @@ const TABLES: Record<string, Table> = {
       ["% by a literal is not negative", "i64", "a[i] % 4", [3n, 1n, 3n, 1n, 3n, 0n]],
       [">> keeps the sign", "i64", "a[i] >> 1", [3n, -4n, 3n, -4n, HIGHEST >> 1n, LOWEST >> 1n]],
       ["a shift counts modulo 64", "i64", "1 << b[i] + 64", [4n, 4n, 2n ** 62n, 2n ** 62n, 2n, LOWEST]],
+      ["a small value shifts by more than 31", "i64", "7 >> b[i] + 32", [0n, 0n, 0n, 0n, 0n, 0n]],
       ["/ makes a float", "f32", "b[i] / 4", [0.5, 0.5, -0.5, -0.5, 0.25, -0.25]],
       ["a literal power stays whole", "i64", "b[i] ** 41", [2n ** 41n, 2n ** 41n, -(2n ** 41n), -(2n ** 41n), 1n, -1n]],
       ["any other power is a float", "i64", "round(2 ** b[i] * 4)", [16n, 16n, 1n, 1n, 8n, 2n]],

@@ -33,11 +33,12 @@ test("random specs are valid, and the comparison sees results that are off by 1%
   expect(seen).toBeGreaterThan(70);
 });
 
+// The later seeds compare lanes with a wide integer, divide a clamped index, and scan with no lanes.
 describe.each([
-  ["c", 16],
-  ["triton", 6],
-])("provider %s", (provider, count) => {
-  test.for(seeds(count))("agrees with the evaluator on random spec %i", async (seed, context) => {
+  ["c", [...seeds(16), 382, 1152]],
+  ["triton", [...seeds(6), 127]],
+])("provider %s", (provider, chosen) => {
+  test.for(chosen)("agrees with the evaluator on random spec %i", async (seed, context) => {
     const health = await (await loadProvider(provider)).doctor();
     if (health.runs === "unavailable") context.skip(`Needs the provider ${provider}: ${health.remedy}`);
     await expectAgreement(providerTrial(seed, provider));

@@ -1,6 +1,7 @@
 /** Constructors of the tile program's values. */
 
 import type { DType, Scalar } from "@einkorn/spec";
+import { fitsIn } from "../expr/interval.ts";
 import type { Application } from "../expr/node.ts";
 import { type Axis, type NumberType, type Operation, unionOfAxes, type Value, type Variable } from "../tile/value.ts";
 
@@ -59,7 +60,11 @@ export function applicationValue(expr: Application, operands: readonly Value[], 
       return operate(expr.op, operands, "i64");
     default: {
       if (expr.type !== "i64") return operate(expr.op, operands);
-      return castTo(width, operate(expr.op, operands, width === "i64" ? width : undefined));
+      // A shift of 32 bits is defined only up to 31 places, which move out all that any more would.
+      const overshoots = (expr.op === "shl" || expr.op === "shr") && !fitsIn(expr.args[1], [0, 31]);
+      const isNarrow = width === "index" && operands.every(({ type }) => type === "index");
+      const held = overshoots && isNarrow ? [operand, operate("min", [operands[1], literal("index", 31n)])] : operands;
+      return castTo(width, operate(expr.op, held, width === "i64" ? width : undefined));
     }
   }
 }

@@ -46,18 +46,12 @@ function cover(extent: Expr, exact: boolean): Expr {
 
 function product(
   target: GpuTarget,
-  { rows, columns, depth, batches, operands, count, computed, decoded, patched, isPart }: ProductShape,
+  { rows, columns, depth, batches, operands, count, computed, decoded, patched }: ProductShape,
 ): ProductBlocks {
   const { multiprocessors, sharedMemoryBytes } = target;
   const { bytes } = DTYPES[operands];
-  // A very deep product fills the machine by being split.
-  const splits = choose(
-    and(bool(!isPart), atMost(64, min(rows, columns))),
-    floorPow2(clamp(over(depth, 16384), 1, 16)),
-    1,
-  );
   const fills = (height: number, width: number): Expr =>
-    atMost(0.7 * multiprocessors, times(batches, tilesOf(rows, height), tilesOf(columns, width), splits));
+    atMost(0.7 * multiprocessors, times(batches, tilesOf(rows, height), tilesOf(columns, width)));
   const tallest = bytes === 8 ? 64 : 128;
   const widest = bytes > 2 || count > 1 || computed || sharedMemoryBytes < 200_000 ? tallest : 256;
   // The rows of a decoded product are the matrix unit's columns, and each shares the decoding.
@@ -102,7 +96,7 @@ function product(
     rows: rowBlock,
     columns: columnBlock,
     depth: depthBlock,
-    warps: choose(large, 8, choose(decodesFew, 2, 4)),
+    warps: patched ? int(4) : choose(large, 8, choose(decodesFew, 2, 4)),
     stages,
     band: int(8),
     // In a flattened loop, ptxas waits after each matrix instruction, unless it is the only one and reads shared memory.

@@ -18,7 +18,7 @@ import { store } from "../passes/store.ts";
 import type { ScheduleContext } from "./context.ts";
 import { likelyExtent, likelyPoints } from "./extents.ts";
 import { launch } from "./launch.ts";
-import { shrunk } from "./policy.ts";
+import { type BlockPolicy, shrunk } from "./policy.ts";
 import type { LinearStep } from "./schedule.ts";
 import { clamp, over } from "./sizing.ts";
 import { coveringBlock, defineBlock } from "./tile-blocks.ts";
@@ -93,8 +93,8 @@ function widenShared(
   );
 }
 
-/** Launches the recurrence as a scan, and says whether it could. */
-export function scheduleLinearSteps(carrying: Carrying, context: ScheduleContext): boolean {
+/** What launches the recurrence as a scan, if it can be one. */
+export function linearSteps(carrying: Carrying, context: ScheduleContext): (() => void) | undefined {
   const { sequence, readers, grid, carried } = carrying;
   const [{ index: time }] = sequence.times;
   const stores = assignsOf([...readers, sequence]).filter(
@@ -105,15 +105,24 @@ export function scheduleLinearSteps(carrying: Carrying, context: ScheduleContext
     .filter((subscripts) => subscripts.some((subscript) => subscript.free.includes(time)))
     .flatMap((subscripts) => namedIndices(subscripts[subscripts.length - 1]));
   const lane = lanes.find((index) => index === time || grid.includes(index));
-  const step = context.policy.steps && lane && carried.length <= 1 ? linearStep(carrying) : undefined;
-  if (!step || !lane || !context.policy.steps) return false;
+  const { steps } = context.policy;
+  const step = steps && lane && carried.length <= 1 ? linearStep(carrying) : undefined;
+  return step && lane && steps && (() => launchScan(carrying, { step, lane, steps }, context));
+}
 
+function launchScan(
+  carrying: Carrying,
+  { step, lane, steps }: { step: LinearStep; lane: Index; steps: NonNullable<BlockPolicy["steps"]> },
+  context: ScheduleContext,
+): void {
+  const { sequence, readers, grid, carried } = carrying;
+  const [{ index: time }] = sequence.times;
   const across = lane === time ? grid.at(-1) : lane;
   const covers = carried.map((index): [Index, Expr] => [
     index,
     defineBlock(index, coveringBlock(index, context), context),
   ]);
-  const chosen = context.policy.steps({
+  const chosen = steps({
     steps: likelyExtent(time),
     chains: across ? likelyExtent(across) : int(1),
     batches: likelyPoints(grid.filter((index) => index !== across)),
@@ -132,5 +141,4 @@ export function scheduleLinearSteps(carrying: Carrying, context: ScheduleContext
   const { warps, stages } = chosen;
   const schedule = { grid, loops: [time], blocks, whole: new Set(carried), warps, stages, carries: true, linear };
   launch([sequence, ...readers.map((reader) => mapEquation(reader, widen))], schedule, context);
-  return true;
 }

@@ -54,7 +54,7 @@ export function patchesOf(
   const steps = side.map((index, at) => fromPolynomial(byAtom(polynomialOf(subscripts[at]), index).quotient));
   const slides = subscripts.some((subscript) => found.around.some(({ index }) => isWindow(index, subscript)));
   const clipped = assignsOf(group.equations).every(({ tensor, indices }) =>
-    side.every((index) => tensor.shape[indices.indexOf(index)] === index.hi),
+    side.every((index) => tensor.shape[indices.indexOf(index)] === index.hi && index !== indices.at(-1)),
   );
   const plain = source.args.at(-1) === found.node.index && side.every(hasHostRange) && steps.every(isHost);
   if (

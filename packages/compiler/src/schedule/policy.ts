@@ -26,8 +26,6 @@ export interface ProductShape {
   readonly decoded: boolean;
   /** Whether one side comes in patches, which the copy engine loads. */
   readonly patched?: boolean;
-  /** Whether the sum has been split already. */
-  readonly isPart?: boolean;
   /** Whether the right operand is contiguous along the columns, and not along the depth. */
   readonly columnsContiguous: boolean;
 }

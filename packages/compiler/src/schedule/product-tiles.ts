@@ -1,7 +1,7 @@
 /** Gives the kernel of a matrix product its tiles and its grid, and splits a deep sum that has few tiles. */
 
 import { DTYPES, type DType } from "@einkorn/spec";
-import { assignsOf } from "../equations/equation.ts";
+import { assignsOf, loadsOf } from "../equations/equation.ts";
 import { max, min } from "../expr/arithmetic.ts";
 import { and, or } from "../expr/logic.ts";
 import { bool, type Expr, hasHostRange, type Index, int, isOp, nodesOf, type Reduction } from "../expr/node.ts";
@@ -20,7 +20,7 @@ import { likelyExtent, likelyPoints } from "./extents.ts";
 import { type Group, rootsOf } from "./group.ts";
 import { launch } from "./launch.ts";
 import { isDecoded, sideOfProduct } from "./operands.ts";
-import type { ProductBlocks, ProductShape } from "./policy.ts";
+import { type ProductBlocks, type ProductShape, shrunk } from "./policy.ts";
 import { operandsOf, type Product } from "./product-axes.ts";
 import type { Nest } from "./redundancy.ts";
 import { atMost, choose, clamp, tilesOf, times } from "./sizing.ts";
@@ -120,16 +120,25 @@ export function launchProduct(
   const patches = [row, column].includes(context.patches?.row as Index) ? context.patches : undefined;
   const chosen: ProductBlocks = nested
     ? policy.nested({ ...shape, inner: innerExtent, whole: nest.whole.size > 0, triangular, wide, plain }, host)
-    : policy.product({ ...shape, patched: patches !== undefined, isPart: Boolean(context.split) }, host);
+    : policy.product({ ...shape, patched: patches !== undefined }, host);
 
   const skips = inner.length > 0 && wide && found.around.length === 0 && sparseTerms(found.node, row).length > 0;
   const [rowBlock, depthBlock] = [chosen.rows, chosen.depth].map((block) =>
     skips && context.target.kind === "gpu" ? min(block, int(MARKED_BLOCK)) : block,
   );
+  // Threads take eight neighbours of an operand that was unpacked from bytes, which Triton gets wrong in a shorter step.
+  const unpacks =
+    context.target.kind === "gpu" && loadsOf(group.equations).some(({ tensor }) => DTYPES[tensor.dtype].bytes === 1);
   const blocks = new Map<Index, Expr>();
   const tile = (index: Index, block: Expr): void => {
     const covered = (): Expr => max(coveringBlock(index, context), int(context.target.kind === "gpu" ? 16 : 1));
-    if (!blocks.has(index)) blocks.set(index, defineBlock(index, nest.whole.has(index) ? covered() : block, context));
+    const wished = nest.whole.has(index) ? covered() : block;
+    const isSummed = [...outer, ...inner].some((each) => each.index === index);
+    if (!blocks.has(index))
+      blocks.set(
+        index,
+        defineBlock(index, isSummed && unpacks ? max(wished, int(shrunk(policy, 32))) : wished, context),
+      );
   };
   for (const index of nest.whole) for (const part of nodesOf([index.hi])) host.markConstant(part);
   tile(row, patches?.row === row ? patches.size : rowBlock);
@@ -187,7 +196,12 @@ export function launchProduct(
   const unsplit = (): void => {
     const sparse = skips ? listBlocks(found.node, row, blocks, context) : undefined;
     // A way around the loop makes ptxas wait after each matrix instruction.
-    const waits = context.target.kind === "gpu" && !nested && !chosen.mostPrograms && hasHostRange(depth);
+    const waits =
+      context.target.kind === "gpu" &&
+      !nested &&
+      !chosen.mostPrograms &&
+      hasHostRange(depth) &&
+      found.around.length === 0;
     const entered = waits
       ? { index: depth, least: host.markConstant(host.define("LEAST_DEPTH", min(depth.hi, int(1)))) }
       : undefined;

@@ -17,7 +17,7 @@ import { occurrencesOf } from "../expr/structure.ts";
 import { stepOf } from "../lower/sequence.ts";
 import type { ScheduleContext } from "./context.ts";
 import { launch } from "./launch.ts";
-import { scheduleLinearSteps } from "./linear-steps.ts";
+import { linearSteps } from "./linear-steps.ts";
 import { withPartsStored } from "./sequence-parts.ts";
 import { atMost } from "./sizing.ts";
 import { chooseTileAxes } from "./tile-axes.ts";
@@ -141,10 +141,11 @@ export function scheduleSequence(
   );
   if (context.target.kind === "gpu")
     for (const part of nodesOf(carried.map((index) => index.hi))) host.markConstant(part);
-  const fits = atMost(product(carried.map((index) => coveringBlock(index, context))), policy.most.state);
-  const onChip = (): void => {
-    if (!scheduleLinearSteps({ sequence, readers, grid, carried }, context))
-      launchSequence(sequence, readers, carried, context);
-  };
+  const state = product(carried.map((index) => coveringBlock(index, context)));
+  const fits = atMost(state, policy.most.state);
+  const stepwise = (): void => launchSequence(sequence, readers, carried, context);
+  const scan = linearSteps({ sequence, readers, grid, carried }, context);
+  // A scan holds the state of each of a tile's steps.
+  const onChip = scan ? (): void => host.branch(atMost(state, policy.most.width), scan, stepwise) : stepwise;
   host.branch(fits, onChip, stored);
 }

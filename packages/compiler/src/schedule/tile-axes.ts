@@ -20,6 +20,8 @@ export interface TileAxes {
   readonly pairwise: readonly Index[];
   /** The indices that slide a window, and are looped over. */
   readonly windows: readonly Index[];
+  /** Whether an access finds its place along its last axis by more than sums and products. */
+  readonly irregular: boolean;
   /** The sets of indices that meet in one value. */
   readonly nests: readonly (readonly Index[])[];
 }
@@ -136,5 +138,8 @@ export function chooseTileAxes(
   const lacks = (index: Index) => streamed.filter((each) => !each.free.includes(index));
   const halves = tiled.filter((index) => lacks(index).length > 0);
   const pairwise = streamed.every((each) => halves.some((index) => lacks(index).includes(each))) ? halves : [];
-  return { lanes, fillers, sharing, pairwise, windows: [...new Set(nests.flat())].filter(slides), nests };
+  const irregular = accesses
+    .flatMap((subscripts) => subscripts.slice(-1).flatMap(polynomialOf))
+    .some(({ atoms }) => atoms.some((atom) => atom.kind === "apply" && lanes.some((lane) => atom.free.includes(lane))));
+  return { lanes, fillers, sharing, pairwise, irregular, windows: [...new Set(nests.flat())].filter(slides), nests };
 }

@@ -35,30 +35,30 @@ function fitting(extent: Expr, block: Expr, least: number): Expr {
   const smallest = min(block, max(over(block, 8), int(least)));
   const padded = (part: Expr): Expr => times(tilesOf(extent, part), part);
   const fits = (part: Expr): Expr =>
-    and(atMost(smallest, part), atMost(times(padded(part), 7), times(padded(smallest), 8)));
+    and(atMost(smallest, part), atMost(times(padded(part), 15), times(padded(smallest), 16)));
   return [4, 2, 1].reduce((sofar, parts) => {
     const part = max(over(block, parts), int(1));
     return choose(fits(part), part, sofar);
   }, smallest);
 }
 
-/** How many times fewer threads a tile gets, where threads that share a row would have to meet. */
+/** How many times fewer threads a tile gets, where threads that share a row would have to meet, or would each compute the same places. */
 function thinning(
   kind: TileKind,
-  lanes: readonly Index[],
+  { lanes, irregular }: Pick<TileAxes, "lanes" | "irregular">,
   whole: ReadonlySet<Index>,
   blocks: ReadonlyMap<Index, Expr>,
 ): Expr {
   const aligned = and(...lanes.map((index) => eq(mod(likelyExtent(index), int(8)), int(0))));
   if (kind === "transpose") return choose(aligned, 2, 1);
-  if (kind !== "whole") return int(1);
+  if (kind !== "whole") return int(kind === "map" && irregular ? 2 : 1);
   const rows = lanes.filter((index) => whole.has(index));
   if (rows.length === 0) return int(4);
   return choose(or(aligned, atMost(1024, product(rows.map((index) => blocks.get(index) as Expr)))), 1, 4);
 }
 
 export function chooseBlocks(
-  { lanes, fillers, sharing, pairwise, windows, nests }: TileAxes,
+  { lanes, fillers, sharing, pairwise, windows, irregular, nests }: TileAxes,
   layout: { grid: readonly Index[]; whole: ReadonlySet<Index>; kind: TileKind; elements?: number },
   context: ScheduleContext,
 ): { blocks: Map<Index, Expr>; warps: Expr } {
@@ -162,7 +162,13 @@ export function chooseBlocks(
   const warps = policy.warps(
     over(
       nests.map(sizeOf).reduce(max, int(1)),
-      pairs ? 2 : shared.length > 0 ? 8 : target.kind === "gpu" ? thinning(kind, lanes, whole, chosen) : 1,
+      pairs
+        ? 2
+        : shared.length > 0
+          ? 8
+          : target.kind === "gpu"
+            ? thinning(kind, { lanes, irregular }, whole, chosen)
+            : 1,
     ),
     kind,
   );

@@ -56,5 +56,8 @@ def nibbles(
     packed: tl.tensor, DTYPE: tl.constexpr, HIGH_FIRST: tl.constexpr, FLIP: tl.constexpr, OFFSET: tl.constexpr
 ) -> tl.tensor:
     """The two halves of each byte along the last axis, as `(half ^ FLIP) + OFFSET` in a 16-bit float."""
-    first, second = _halves(packed, DTYPE, HIGH_FIRST, FLIP, OFFSET)
+    if packed.numel < 4:
+        first, second = plain_halves(packed, DTYPE, HIGH_FIRST, FLIP, OFFSET)
+    else:
+        first, second = _halves(packed, DTYPE, HIGH_FIRST, FLIP, OFFSET)
     return tl.interleave(first, second)

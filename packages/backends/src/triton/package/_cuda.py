@@ -11,6 +11,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
+from ._assembler import compile_source
 from ._launch import Descriptor, Launch
 from ._parameters import Parameter
 from ._plan import Starter
@@ -60,7 +61,7 @@ def _compile(launch: Launch, parameters: list[Parameter], gpu: Gpu) -> Any:
             "launch_pdl": launch.chained,
         }
         source = ASTSource(launch.kernel, signature, constants, hints)
-        _compiled[key] = triton.compile(source, GPUTarget("cuda", gpu.capability, 32), options)
+        _compiled[key] = compile_source(source, GPUTarget("cuda", gpu.capability, 32), options)
     return _compiled[key]
 
 

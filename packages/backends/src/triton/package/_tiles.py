@@ -56,6 +56,22 @@ def detach(x: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def scattered(places: tl.tensor) -> tl.tensor:
+    """The same places, with threads along the last axis. Where no axis is contiguous, Triton 3.6 takes the first.
+
+    Runs of two with no alignment allow no wider access. The hint needs an operation that Triton cannot make a scalar.
+    """
+    RANK: tl.constexpr = len(places.shape)
+    if RANK <= 3 and places.shape[RANK - 1] > 1:
+        places += tl.arange(0, places.shape[RANK - 1]) >> 30
+        if RANK == 2:
+            places = tl.max_contiguous(tl.multiple_of(places, (1, 1)), (1, 2))
+        else:
+            places = tl.max_contiguous(tl.multiple_of(places, (1, 1, 1)), (1, 1, 2))
+    return places
+
+
+@triton.jit
 def _in_order(x: tl.tensor, like: tl.tensor) -> tl.tensor:
     return tl.reshape(tl.broadcast(x, like)[0], (like.numel,))
 
