@@ -26,7 +26,7 @@ const shipped = (name: string): [string, string] => [`${RUNTIME}/${name}`, readA
 function routineFiles({ op, dtype }: RoutineCall): [string, string][] {
   if (op.startsWith("packWords")) return [shipped("ek_words.c"), shipped("ek_rows.h")];
   if (op === "draw") return [shipped("ek_draw.c")];
-  if (op === "transpose") return [shipped("ek_transpose.c"), shipped("ek_rows.h")];
+  if (op === "transpose") return [shipped("ek_transpose.c")];
   const stem = `ek_${op.replace(/^(pack|dot)/, "").toLowerCase()}`;
   const instance = `#define EK_TYPE ${dtype}\n#define EK_STORED ${STORED_AS[dtype]}\n#include "${stem}.h"\n`;
   return [

@@ -99,7 +99,7 @@ export type Routine =
   /** (result, stride, left, rows, first, count, height, length, accumulate): a product with those rows, unpacked. */
   | "dotAlong"
   | "dotAcross"
-  /** (result, stride, rows, count, length): row j becomes column j. Elements have 32 bits. */
+  /** (result, stride, rows, count, length): row j becomes column j, and no padding is written. Elements have 32 bits. */
   | "transpose"
   /**
    * (result, stride, rows, count, length, offsets, lanes, edges, limits, widens): row r of the result has the elements

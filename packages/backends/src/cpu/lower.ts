@@ -11,7 +11,7 @@ import { gatheredRows, upcomingAccesses } from "./prefetch.ts";
 import { prepare } from "./prepare.ts";
 import { lowerDot } from "./products.ts";
 import { Ranges } from "./ranges.ts";
-import { lowerDraws, lowerSort, lowerTranspose } from "./routines.ts";
+import { lowerDraws, lowerSort, lowerTranspose, lowerTransposedStore } from "./routines.ts";
 import { lowerLoop, readScalar, Scalars, scalarType, storeScalar, writeScalar } from "./scalars.ts";
 import { type Frame, type Memory, Names, Scope } from "./scope.ts";
 import { sinkSweeps } from "./sweeps.ts";
@@ -216,12 +216,17 @@ function lowerTask(lowering: Lowering, scope: Scope, { task, body }: Nest & { ki
     case "sort":
       lowerSort(lowering, scope, statement);
       return;
-    case "store": {
-      const allowed = scalars.allowed(statement.access);
-      const [pointer, value] = [scalars.address(statement.access), scalars.of(statement.value)];
-      scope.when(allowed, (inner) => storeScalar(inner, statement, pointer, value));
-      return;
-    }
+    case "store":
+      if (task.transposedFrom) {
+        lowerTransposedStore(lowering, scope, statement, task.transposedFrom);
+        return;
+      }
+      {
+        const allowed = scalars.allowed(statement.access);
+        const [pointer, value] = [scalars.address(statement.access), scalars.of(statement.value)];
+        scope.when(allowed, (inner) => storeScalar(inner, statement, pointer, value));
+        return;
+      }
     case "check":
       scope.when(scalars.of(statement.failed), (inner) => inner.add({ kind: "fail", message: statement.message }));
       return;

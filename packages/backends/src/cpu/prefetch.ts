@@ -74,9 +74,13 @@ export interface Upcoming {
   readonly access: Access;
   /** Whether it is what follows the access in memory that will be needed. */
   readonly next: boolean;
+  /** If given, it is what lies so many elements on that will be needed. */
+  readonly distance?: number;
   /** If given, it is the access some lanes further along this axis that will be needed. */
   readonly further?: { readonly axis: Axis; readonly lanes: number };
 }
+
+const STREAM_AHEAD = 256;
 
 /** How many rows ahead gathered rows are fetched: whole ones, and the few vectors of each that a sweep takes. */
 export const ROWS_AHEAD = { whole: 2, swept: 16 };
@@ -112,8 +116,16 @@ export function upcomingAccesses(pass: Nest & { kind: "lanes" }, body: readonly 
     each.kind === "store" ? each.access : [],
   );
   const own = statementsOf([pass]);
+  // Scattered reads keep the processor from following the streams beside them.
+  const reads = loadsIn(own.flatMap(valuesOf));
+  const isStream = (access: Access): boolean =>
+    layouts.isContiguous(access, axis) && loadsIn(access.indices).length === 0;
+  if (reads.some((access) => loadsIn(access.indices).some(isStream) && !layouts.tableLength(access, axis)))
+    return [...new Set(reads.filter(isStream))]
+      .slice(0, MOST_STREAMS)
+      .map((access) => ({ access, next: true, distance: STREAM_AHEAD }));
   const isFresh = (access: Access): boolean => !loaded.some((earlier) => earlier.buffer === access.buffer);
-  const waits = own.some((each) => each.kind === "store") || loadsIn(own.flatMap(valuesOf)).some(isFresh);
+  const waits = own.some((each) => each.kind === "store") || reads.some(isFresh);
   if (waits && isLight(pass.tasks, axis)) return pass.tasks.flatMap((task) => afterTransposition(task, axis, layouts));
   const isPlain = ({ access }: Upcoming): boolean =>
     layouts.isContiguous(access, axis) &&
@@ -138,7 +150,7 @@ function afterTransposition({ statement }: Task, axis: Axis, layouts: Layouts): 
 /** Where the row that is to be fetched starts, if all that its address needs is known here. Rows have `length`. */
 export function upcomingRow(
   scope: Scope,
-  { access, next, further }: Upcoming,
+  { access, next, further, distance }: Upcoming,
   length: Expression,
 ): Expression | undefined {
   const isKnown = (variable: Variable): boolean =>
@@ -155,7 +167,7 @@ export function upcomingRow(
   const careful = mapAccess(access, rewriter(withChecks));
   const row = new Scalars(ahead, careful.indices).address(careful);
   scope.add(...ahead.code);
-  return scope.declare(`${access.buffer.name}_soon`, next ? offset(row, length) : row);
+  return scope.declare(`${access.buffer.name}_soon`, next ? offset(row, distance ? integer(distance) : length) : row);
 }
 
 function withChecks(value: Value): Value {

@@ -37,28 +37,50 @@ export function inParts(
   });
 }
 
-/** Makes a tile of the value whose last axis is not `from`, the one that the value is contiguous along. */
-export function lowerTranspose(lowering: Lowering, scope: Scope, target: Variable, value: Value, from: Axis): void {
-  const tile = tileOf(scope, target);
-  const across = tile.axes[tile.axes.length - 1];
+/** Where a transposition writes: the current element, and the step from one row to the next. */
+interface Turned {
+  readonly dtype: DType;
+  readonly stride: Expression;
+  element(scope: Scope): Expression;
+}
+
+function turn(lowering: Lowering, scope: Scope, value: Value, [from, across]: readonly Axis[], result: Turned): void {
   const batch = 2 * lowering.machine.lanes;
-  const rows = new Rows(lowering, scope, value, { across, along: from, dtypes: [tile.dtype], batch });
+  const rows = new Rows(lowering, scope, value, { across, along: from, dtypes: [result.dtype], batch });
   scope.when(less(integer(0), scope.placement(from).count), (inner) => {
     inner.moveTo(from, integer(0));
     inner.moveTo(across, integer(0));
     inParts(inner, across, rows.inPlace ? undefined : batch, (part) => {
       rows.fill(part);
       const counts = [across, from].map((axis) => part.placement(axis).count);
-      call(
-        part,
-        "transpose",
-        tile.dtype,
-        part.elementOf(tile),
-        tile.strides[tile.axes.indexOf(from)],
-        rows.table,
-        ...counts,
-      );
+      call(part, "transpose", result.dtype, result.element(part), result.stride, rows.table, ...counts);
     });
+  });
+}
+
+/** Makes a tile of the value whose last axis is not `from`, the one that the value is contiguous along. */
+export function lowerTranspose(lowering: Lowering, scope: Scope, target: Variable, value: Value, from: Axis): void {
+  const tile = tileOf(scope, target);
+  turn(lowering, scope, value, [from, tile.axes[tile.axes.length - 1]], {
+    dtype: tile.dtype,
+    stride: tile.strides[tile.axes.indexOf(from)],
+    element: (part) => part.elementOf(tile),
+  });
+}
+
+export function lowerTransposedStore(
+  lowering: Lowering,
+  scope: Scope,
+  store: Statement & { kind: "store" },
+  from: Axis,
+): void {
+  const { access, value, axes } = store;
+  const across = axes.find((axis) => lowering.layouts.isContiguous(access, axis)) as Axis;
+  const { strides } = found(scope.frame.buffers, access.buffer.name);
+  turn(lowering, scope, value, [from, across], {
+    dtype: access.buffer.dtype,
+    stride: strides[access.indices.findIndex((index) => index.axes.includes(from))],
+    element: (part) => new Scalars(part, access.indices).address(access),
   });
 }
 

@@ -4,7 +4,7 @@
  * What would have to be gathered along that axis, but is contiguous along another, is first transposed into a tile.
  */
 
-import { type Axis, mapValues, type Statement, type Value, valuesOf, visitValues } from "@einkorn/compiler";
+import { type Axis, mapValues, type Statement, slope, type Value, valuesOf, visitValues } from "@einkorn/compiler";
 import { DTYPES } from "@einkorn/spec";
 import { runOfDraws } from "./lane-rewrites.ts";
 import { hasShortStep, type Layouts } from "./layouts.ts";
@@ -21,7 +21,7 @@ export interface Task {
   readonly comments: readonly string[];
   /** For a loop or a branch. */
   readonly body?: readonly Task[];
-  /** For a `let` that transposes: the axis that its value is contiguous along. */
+  /** For a `let` or a store that transposes: the axis that its value is contiguous along. */
   readonly transposedFrom?: Axis;
   /** Whether it is a `let` of a run of random numbers. */
   readonly draws?: boolean;
@@ -143,7 +143,29 @@ function inOrder(statement: Statement, rows: readonly Axis[], inner: Axis, layou
     statement,
     rewriter((value) => transposed(value, inner, layouts, transposes)),
   );
+  const [only] = transposes;
+  if (transposes.length === 1 && isPlainCopy(statement, [only.transposedFrom as Axis, inner], layouts))
+    return [{ ...only, statement }];
   return [...transposes, { ...task, statement: turned, order, vector: true }];
+}
+
+/** Whether a store only moves a matrix of words, so that a transposition can write it where it goes. */
+function isPlainCopy(statement: Statement, [rows, columns]: readonly Axis[], layouts: Layouts): boolean {
+  if (statement.kind !== "store" || statement.op !== "set" || statement.value.kind !== "load") return false;
+  const { access, value, axes } = statement;
+  const steps = access.indices.map((index) => slope(index, rows)).filter((step) => step !== 0n);
+  return (
+    access.buffer.dtype === "f32" &&
+    value.access.buffer.dtype === "f32" &&
+    value.access.buffer !== access.buffer &&
+    axes.every((axis) => value.axes.includes(axis)) &&
+    !access.mask &&
+    !access.checked.includes(true) &&
+    layouts.isContiguous(access, columns) &&
+    !access.indices.at(-1)?.axes.includes(rows) &&
+    steps.length === 1 &&
+    steps[0] === 1n
+  );
 }
 
 function scansInRegisters(scan: Statement & { kind: "scan" }): boolean {

@@ -44,7 +44,8 @@ export function cpuBlocks(target: CpuTarget): BlockPolicy {
   const panel = target.vectorBytes / 2;
   return {
     cover: (extent) => clamp(extent, 1, 2 ** 40),
-    elements: (kind) => (kind === "map" ? 2 * l1 : kind === "whole" || kind === "state" ? l1 / 4 : l1 / 2),
+    elements: (kind) =>
+      kind === "transpose" ? 4 * l1 : kind === "map" ? 2 * l1 : kind === "whole" || kind === "state" ? l1 / 4 : l1 / 2,
     most: { row: l2 / 2, width: 1024, state: l2 / 2 },
     shortestRun: 64,
     programs: (host) => times(workers(host), 4),

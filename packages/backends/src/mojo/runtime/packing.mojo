@@ -9,7 +9,7 @@ from std.memory import bitcast, stack_allocation
 from std.sys import size_of
 
 from .lanes import first_lanes, min, zip_lanes
-from .memory import load, load_masked, prefetch, store
+from .memory import load, load_masked, prefetch, store, store_masked
 from .target import BLOCK_VECTORS, LANES
 from .types import *
 
@@ -42,8 +42,8 @@ def _turn(block: At[F32]):
 
 
 @no_inline
-def _turn_rows[dtype: DType](result: At[F32], stride: Int, rows: Rows[dtype], count: Int, length: Int):
-    """Turns the first `LANES` of `count` rows into columns."""
+def _turn_rows[dtype: DType, //, pads: Bool = True](result: At[F32], stride: Int, rows: Rows[dtype], count: Int, length: Int):
+    """Turns the first `LANES` of `count` rows into columns. Unless it `pads`, there are only `count`."""
     var row = stack_allocation[2 * LANES, At[dtype]]()
     for lane in range(2 * LANES):
         row[unsafe_offset=lane] = row_at(rows, lane, count)
@@ -57,7 +57,11 @@ def _turn_rows[dtype: DType](result: At[F32], stride: Int, rows: Rows[dtype], co
         _turn(block.unsafe_bitcast[Float32]())
         comptime for lane in range(LANES):
             if at + lane < length:
-                store(result.unsafe_offset((at + lane) * stride), block[unsafe_offset=lane])
+                var place = result.unsafe_offset((at + lane) * stride)
+                if pads or count >= LANES:
+                    store(place, block[unsafe_offset=lane])
+                else:
+                    store_masked(place, block[unsafe_offset=lane], first_lanes(count))
         at += LANES
 
 
@@ -66,7 +70,7 @@ def transpose[dtype: DType](result: At[dtype], stride: Int, rows: Rows[dtype], c
     """Row j becomes column j. It moves bits, so it serves every type of 32."""
     for at in range(0, count, LANES):
         var floats = rows.unsafe_offset(at).unsafe_bitcast[At[F32]]()
-        _turn_rows(result.unsafe_offset(at).unsafe_bitcast[Float32](), stride, floats, count - at, length)
+        _turn_rows[pads=False](result.unsafe_offset(at).unsafe_bitcast[Float32](), stride, floats, count - at, length)
 
 
 @no_inline
