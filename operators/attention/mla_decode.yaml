@@ -30,5 +30,6 @@ reference: |
 
   def reference(q, cache, lengths, latent, scale):
       filled = torch.arange(cache.shape[1], device=q.device) < lengths.view(-1, 1, 1)
-      weights = torch.where(filled, (q @ cache.mT).float() * scale, -torch.inf).softmax(-1).to(q.dtype)
+      lowest = torch.finfo(torch.float32).min  # with -inf, an empty sequence's gradient would be NaN
+      weights = torch.where(filled, (q @ cache.mT).float() * scale, lowest).softmax(-1).to(q.dtype)
       return torch.where(filled[..., :1], weights @ cache[..., :latent], 0)

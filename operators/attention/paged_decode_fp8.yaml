@@ -49,5 +49,5 @@ reference: |
       scores = (q.unflatten(1, (keys.shape[1], -1)) @ keys.mT).float() * (scale * k_scale)
       filled = torch.arange(keys.shape[2], device=q.device) < lengths.view(-1, 1, 1, 1)
       lse = torch.where(filled, scores, -torch.inf).logsumexp(-1, keepdim=True)
-      weights = torch.where(filled, (scores - lse).exp(), 0).to(q.dtype)
+      weights = torch.where(filled, scores - lse, -torch.inf).exp().to(q.dtype)
       return (weights @ values * v_scale).flatten(1, 2), lse.flatten(1)

@@ -40,6 +40,29 @@ test.for(loadSpecs([...builtInSpecs().values()]))(
   },
 );
 
+test.for([
+  ["int4_matmul", { x: ["f32", 2], packed: ["u8", 1, 1], scales: ["f32", 1, 1] }],
+  ["attention", { q: ["f16", 1, 1, 35, 18], k: ["f16", 1, 1, 19, 18], v: ["f16", 1, 1, 19, 2] }],
+  [
+    "selective_scan",
+    {
+      x: ["f32", 1, 2, 1],
+      step: ["f32", 1, 2, 1],
+      decay: ["f32", 1, 5003],
+      into: ["f32", 1, 2, 5003],
+      outof: ["f32", 1, 2, 5003],
+    },
+  ],
+])("%s compiles for sm_90 at extreme sizes", async ([name, tensors], context) => {
+  await needsTriton(context);
+  const [spec] = loadSpecs([name]);
+  const layouts = Object.fromEntries(
+    Object.entries(tensors).map(([key, [dtype, ...shape]]) => [key, { dtype, shape }]),
+  );
+  const folder = writePackage(mkdtempSync(join(root, name)), [unitOf(spec)]);
+  expect(await compileCall(folder, spec, { layouts, params: {} }, H100)).not.toEqual([]);
+});
+
 /** The steps with both arms of every branch taken, one after the other. */
 function takeEveryBranch(steps: readonly Step[]): Step[] {
   return steps.flatMap((step): Step[] => {

@@ -1,6 +1,7 @@
 /** Each of a GPU's special schedules is derived for an operator from outside the library, and gives its result. */
 
 import { join } from "node:path";
+import { loadProvider } from "@einkorn/backends";
 import { compile, namedTarget } from "@einkorn/compiler";
 import { loadSpecs, type Spec, tensorValues } from "@einkorn/spec";
 import { describe, expect, test } from "vitest";
@@ -21,6 +22,9 @@ test.for([
   ["returns", "is linear, so it is a scan"],
   ["w8_matmul", "is computed once and stored"],
   ["group_norm_silu", "shared out among programs"],
+  ["bn_last", "its own mean and centred squares"],
+  ["maxsim", "stays in registers"],
+  ["tri_mul", "stored by a kernel of its own"],
 ])("%s: %s", async ([name, note]) => {
   const spec = specOf(name);
   const { notes } = compile(spec.bind(spec.bindings()[0]), namedTarget("h100"), { cooperative: true });
@@ -31,6 +35,20 @@ test.for([
 
 describe("on triton", async () => {
   const [triton, reference] = [await subjectFor("triton"), await subjectFor("reference")];
+
+  test.for([
+    ["avg_pool", "ek.load_in_order("],
+    ["take", "ek.scattered("],
+  ])("%s places its threads by %s", async ([name, helper]) => {
+    const spec = specOf(name);
+    const { plan } = compile(spec.bind(), namedTarget("h100"));
+    const files = (await loadProvider("triton")).print([{ spec, plans: [plan] }], {
+      target: namedTarget("h100"),
+      python: "ops",
+    });
+    expect(new Map(files).get(`ops/_kernels_${name}.py`)).toContain(helper);
+    await triton.verifies(spec.source);
+  });
 
   test("patches that overhang the batch and the borders give the convolution", async () => {
     const wave = (at: number): number => ((at * 7) % 5) - 2;

@@ -46,6 +46,11 @@ function withoutIdleIndices(checks: readonly Check[]): Check[] {
   }));
 }
 
+function withCut(equations: readonly Equation[], cut: Cut, context: ScheduleContext): Equation[] {
+  context.note(`${describe(cut.expr)} is stored by a kernel of its own, since it would be computed many times over.`);
+  return applyCut(equations, cut, context);
+}
+
 /** Gives what has to be stored first, or else launches the group. */
 function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): Cut | undefined {
   const [first] = equations;
@@ -79,7 +84,7 @@ function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): 
     if (isConstant(condition, false)) return asItIs();
     context.host.branch(condition, instead, () => {
       const cut = asItIs();
-      if (cut) context.schedule(applyCut(equations, cut, context), context);
+      if (cut) context.schedule(withCut(equations, cut, context), context);
     });
     return undefined;
   };
@@ -139,10 +144,6 @@ export function scheduleEquations(equations: readonly Equation[], context: Sched
       continue;
     }
     const cut = steadily(group, context, (steady) => scheduleGroup(group as Simple[], steady));
-    if (cut)
-      context.note(
-        `${describe(cut.expr)} is stored by a kernel of its own, since it would be computed many times over.`,
-      );
-    pending = cut ? applyCut([...group, ...later], cut, context) : reusing(group, later);
+    pending = cut ? withCut([...group, ...later], cut, context) : reusing(group, later);
   }
 }
