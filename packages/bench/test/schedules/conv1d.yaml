@@ -2,10 +2,10 @@ name: conv1d
 types:
   T: [bf16]
 inputs:
-  x: T[B, C, L]
-  w: T[F, C, R]
+  x: T[B, L, C]
+  w: T[F, R, C]
   bias: T[F]
 outputs:
-  y: T[B, F, L]
+  y: T[B, L, F]
 compute: |
-  y[b, f, l] = bias[f] + sum(x[b, c, l + r - R // 2] * w[f, c, r] for c in range(C) for r in range(R) if 0 <= l + r - R // 2 < L)
+  y[b, l, f] = bias[f] + sum(x[b, l + r - R // 2, c] * w[f, r, c] for r in range(R) for c in range(C) if 0 <= l + r - R // 2 < L)

@@ -13,6 +13,7 @@ const specOf = (name: string): Spec => loadSpecs([join(import.meta.dirname, `${n
 
 test.for([
   ["conv1d", "come in patches"],
+  ["conv1d_first", "become one axis of the product"],
   ["scatter_max", "sorted by their keys"],
   ["doc_attention", "the filter keeps nothing for a tile"],
   ["sparse_attention", "the filter keeps nothing for a tile"],
