@@ -12,6 +12,7 @@ import { factorSums } from "./passes/factor-sums.ts";
 import { fillGaps } from "./passes/fill-gaps.ts";
 import { foldScales } from "./passes/fold-scales.ts";
 import { gatherScatters } from "./passes/gather-scatters.ts";
+import { invertScatters } from "./passes/invert-scatters.ts";
 import { mergeAxes } from "./passes/merge-axes.ts";
 import { orderScatters } from "./passes/order-scatters.ts";
 import { orderWindows } from "./passes/order-windows.ts";
@@ -23,8 +24,11 @@ import { scatterByKey } from "./passes/scatter-by-key.ts";
 import { shareReductions } from "./passes/share-reductions.ts";
 import { splitDomains, splitReductions } from "./passes/split-indices.ts";
 import { splitLists } from "./passes/split-lists.ts";
+import { splitPhases } from "./passes/split-phases.ts";
 import { stepsOutermost } from "./passes/steps-outermost.ts";
 import { storeOrders } from "./passes/store-orders.ts";
+import { sumOverTaps } from "./passes/sum-over-taps.ts";
+import { writeOutComponents } from "./passes/write-out-components.ts";
 import { Host } from "./plan/host.ts";
 import { narrowOnly } from "./plan/narrow-only.ts";
 import type { Plan, Step } from "./plan/plan.ts";
@@ -46,11 +50,15 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "drop-unused", pass: dropUnused, needed: true },
   { name: "scatter-by-key", pass: scatterByKey },
   { name: "gather-scatters", pass: gatherScatters },
+  { name: "invert-scatters", pass: invertScatters },
   { name: "order-scatters", pass: orderScatters, needed: true },
   { name: "store-orders", pass: storeOrders, needed: true },
   { name: "fill-gaps", pass: fillGaps },
   { name: "pack-positions", pass: packPositions },
+  { name: "sum-over-taps", pass: sumOverTaps },
+  { name: "split-phases", pass: splitPhases },
   { name: "split-domains", pass: splitDomains },
+  { name: "write-out-components", pass: writeOutComponents },
   { name: "order-windows", pass: orderWindows },
   { name: "fold-scales", pass: foldScales },
   { name: "factor-sums", pass: factorSums },

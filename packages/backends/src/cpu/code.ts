@@ -102,10 +102,10 @@ export type Routine =
   /** (result, stride, rows, count, length): row j becomes column j, and no padding is written. Elements have 32 bits. */
   | "transpose"
   /**
-   * (result, stride, rows, count, length, offsets, lanes, edges, limits, widens): row r of the result has the elements
-   * at `offsets` from `rows[r]`, in their own type unless it `widens` them to `f32`. `lanes` has rows of `i32`, `stride`
-   * apart. An element is 0 where the first of those is, or where for an edge e, `lanes[1 + e] + limits[4r + 2e]` is not
-   * from 0 to below `limits[4r + 2e + 1]`.
+   * (result, stride, runStride, rows, count, length, offsets, lanes, lanesStride, edges, limits, widens): row r of the
+   * result has the elements at `offsets` from `rows[r]`, in their own type unless it `widens` them to `f32`, and in
+   * runs as wide as a panel. `lanes` has rows of `i32`. An element is 0 where the first of those is, or where for an
+   * edge e, `lanes[1 + e] + limits[3 + 3r + e]` is not from 0 to below `limits[e]`.
    */
   | "gatherRows"
   /** (result, seed, first, count): `uniform` at consecutive positions. */

@@ -28,3 +28,6 @@ export function machineOf(target: CpuTarget): Machine {
   const blockRows = Math.min(6, Math.floor((target.vectorRegisters - blockVectors - 2) / blockVectors));
   return { lanes: target.vectorBytes / 4, blockRows, blockVectors, fewRows: 2 * blockRows };
 }
+
+/** The columns of one panel of a packed operand. */
+export const panelOf = ({ blockVectors, lanes }: Machine): number => blockVectors * lanes;

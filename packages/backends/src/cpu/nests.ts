@@ -61,7 +61,7 @@ class Effects {
 function headOf(task: Task): Axis | undefined {
   if (!task.body) return task.order[0];
   if (task.statement.kind === "loop") return task.vector ? headOf(task.body[0]) : undefined;
-  if (task.statement.kind !== "branch" || task.body.length === 0) return undefined;
+  if (task.statement.kind !== "branch" || task.alternative || task.body.length === 0) return undefined;
   const head = headOf(task.body[0]);
   const stays = ({ statement }: Task): boolean => !("axis" in statement) || statement.axis !== head;
   if (!head || !task.body.every((inner) => headOf(inner) === head && stays(inner))) return undefined;

@@ -5,6 +5,7 @@ import type { DType } from "@einkorn/spec";
 import { apply, type Expression, integer, less, plus, roundUp, times, truth, zero } from "./code.ts";
 import { lowerLanes } from "./lane-loop.ts";
 import type { Lowering } from "./lowering.ts";
+import { panelOf } from "./machine.ts";
 import { assignRow } from "./one-row.ts";
 import type { Dot } from "./prepare.ts";
 import { call, inParts, lowerTranspose, tileOf } from "./routines.ts";
@@ -106,10 +107,11 @@ function multiplyPacked(lowering: Lowering, words: DType | undefined, scope: Sco
   const [height, columns, depth] = [...target.axes, axis].map((each) => scope.placement(each).count);
   const left = leftRows(lowering, scope, dot, words ?? "f32");
   const right = rightRows(lowering, scope, dot, words ? [words] : WIDENED_BY_ROUTINES);
-  const width = roundUp(lowering.blockOf(target.axes[1]), machine.blockVectors * machine.lanes);
+  const width = roundUp(lowering.blockOf(target.axes[1]), panelOf(machine));
   const panels = lowering.reserve("panels", "*f32", times(width, lowering.blockOf(axis)));
   const pack = `pack${words ? "Words" : ""}${right.options.along === axis ? "Along" : "Across"}` as const;
-  inBatches(scope, right, (part, rows) => call(part, pack, right.dtype, panels, ...rows, columns, depth));
+  if (pack !== "packAcross" || !right.gatherInto(scope, panels))
+    inBatches(scope, right, (part, rows) => call(part, pack, right.dtype, panels, ...rows, columns, depth));
   const { pointer, strides } = tileOf(scope, target);
   call(scope, "dotPacked", left.dtype, pointer, strides[0], left.table, panels, height, columns, depth, adds);
 }

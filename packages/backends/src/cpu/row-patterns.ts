@@ -6,7 +6,7 @@
 
 import type { Axis, Value, Variable } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
-import { type Expression, integer, offset, plus, times, truth } from "./code.ts";
+import { type Expression, integer, least, offset, plus, times, truth } from "./code.ts";
 import type { Lowering } from "./lowering.ts";
 import { computeRow } from "./one-row.ts";
 import { Scalars } from "./scalars.ts";
@@ -14,13 +14,14 @@ import { found, type Scope } from "./scope.ts";
 import { applyValue, castValue, literalValue, readVariable } from "./values.ts";
 
 /** How many checked indices may differ both between rows and along them. */
-const MOST_EDGES = 2;
+const MOST_EDGES = 3;
 const ZERO = literalValue("i64", 0n);
 
 export interface Pattern {
   /** Notes where the current row starts, as row `at` of the next batch. */
   addRow(scope: Scope, at: Expression): void;
-  gather(scope: Scope, result: Expression, stride: Expression): void;
+  /** `strides` lead from one row of the result to the next, and from one panel's part of a row to the next's. */
+  gather(scope: Scope, result: Expression, strides: readonly [Expression, Expression]): void;
 }
 
 /** An index as a part that is the same along a row, plus one that is the same for all rows. */
@@ -75,7 +76,18 @@ export function patternOf(
   const offsets = lowering.reserve(`${buffer.name}_offsets`, "*i64", length);
   const lanes = lowering.reserve(`${buffer.name}_lanes`, "*i32", times(length, integer(1 + edges.length)));
   const starts = lowering.reserve(`${buffer.name}_starts`, `**${buffer.dtype}`, most);
-  const limits = lowering.reserve(`${buffer.name}_limits`, "*i64", times(most, integer(2 * MOST_EDGES)));
+  const limits = lowering.reserve(`${buffer.name}_limits`, "*i32", times(plus(most, integer(1)), integer(MOST_EDGES)));
+  const writeLimits = (inner: Scope, row: Expression, values: readonly Expression[]): void => {
+    for (const [edge, value] of values.entries()) {
+      const element = offset(limits, plus(times(row, integer(MOST_EDGES)), integer(edge)));
+      inner.add({ kind: "effect", op: "write", operands: [element, value] });
+    }
+  };
+  writeLimits(
+    scope,
+    integer(0),
+    edges.map((at) => least(shape[at], integer(2 ** 31))),
+  );
   computeRow(lowering, scope, offsets, "i64", total, along);
   for (const [row, value] of [allowed, ...edges.map((at) => parts[at].lane)].entries()) {
     computeRow(lowering, scope, offset(lanes, times(length, integer(row))), "i32", castValue("index", value), along);
@@ -88,15 +100,16 @@ export function patternOf(
       );
       const start = scalars.address({ ...access, indices: parts.map((each) => each.row) });
       inner.add({ kind: "effect", op: "setRow", operands: [starts, row, start] });
-      for (const [place, limit] of edges.flatMap((at) => [scalars.of(parts[at].row), shape[at]]).entries()) {
-        const element = offset(limits, plus(times(row, integer(2 * MOST_EDGES)), integer(place)));
-        inner.add({ kind: "effect", op: "write", operands: [element, limit] });
-      }
+      writeLimits(
+        inner,
+        plus(row, integer(1)),
+        edges.map((at) => scalars.of(parts[at].row)),
+      );
     },
-    gather(inner, result, stride) {
+    gather(inner, result, resultStrides) {
       const [count, live] = [across, along].map((axis) => inner.placement(axis).count);
-      const pattern = [offsets, lanes, integer(edges.length), limits];
-      const operands = [result, stride, starts, count, live, ...pattern, truth(dtype !== buffer.dtype)];
+      const pattern = [offsets, lanes, length, integer(edges.length), limits];
+      const operands = [result, ...resultStrides, starts, count, live, ...pattern, truth(dtype !== buffer.dtype)];
       inner.add({ kind: "routine", op: "gatherRows", dtype: buffer.dtype, operands });
     },
   };

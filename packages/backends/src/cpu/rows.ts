@@ -8,6 +8,7 @@ import type { Axis, Value } from "@einkorn/compiler";
 import type { DType } from "@einkorn/spec";
 import { allOf, apply, type Expression, integer, type Name, offset, times } from "./code.ts";
 import type { Lowering } from "./lowering.ts";
+import { panelOf } from "./machine.ts";
 import { computeRow } from "./one-row.ts";
 import { type Pattern, patternOf } from "./row-patterns.ts";
 import { Scalars } from "./scalars.ts";
@@ -106,7 +107,23 @@ export class Rows {
       else computeRow(lowering, inner, row, dtype, this.value, along);
       setRow(inner, at, row);
     });
-    if (staged) pattern?.gather(scope, staged, stride);
+    if (staged) pattern?.gather(scope, staged, [stride, integer(panelOf(lowering.machine))]);
+  }
+
+  /** Writes the rows straight into the panels of a right operand, if they have a pattern, and says whether it did. */
+  gatherInto(scope: Scope, panels: Expression): boolean {
+    const { across, along } = this.options;
+    const { count } = scope.placement(across);
+    const { pattern } = this;
+    if (!pattern) return false;
+    scope.repeat(`${across.name}_at`, count, 1, (inner, at) => {
+      inner.moveTo(across, at);
+      inner.moveTo(along, integer(0));
+      pattern.addRow(inner, at);
+    });
+    const panel = integer(panelOf(this.lowering.machine));
+    pattern.gather(scope, panels, [panel, times(panel, count)]);
+    return true;
   }
 
   private rowInPlace(scope: Scope): Expression {

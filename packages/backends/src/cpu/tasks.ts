@@ -27,6 +27,8 @@ export interface Task {
   readonly draws?: boolean;
   /** For a loop over the lanes of another axis, inside one over vectors: that axis. Its statement does nothing. */
   readonly sweeps?: Axis;
+  /** For a branch: whether it is one of two ways to do the same, and so shares no loop with its neighbours. */
+  readonly alternative?: boolean;
 }
 
 /** The task and all those inside it. */
@@ -82,6 +84,7 @@ function plan(statement: Statement, layouts?: Layouts): Task[] {
     ...task,
     statement: { kind: "branch", condition, body: [statement] },
     body: planAlong(statement, along, layouts),
+    alternative: true,
   });
   return [
     branch(pairs, results.flatMap((result) => ("axes" in result ? result.axes : [])).at(-1) ?? inner),

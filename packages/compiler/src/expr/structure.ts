@@ -1,13 +1,14 @@
 /** Questions that the passes and the scheduler ask about the shape of an expression. */
 
 import { DTYPES, type DType } from "@einkorn/spec";
-import { div, mul } from "./arithmetic.ts";
+import { add, div, mul } from "./arithmetic.ts";
 import { storedTypeOf } from "./convert.ts";
 import { conjuncts } from "./logic.ts";
 import {
   constant,
   type Expr,
   type Index,
+  int,
   integerOf,
   isOp,
   memoised,
@@ -17,6 +18,7 @@ import {
   type Sort,
 } from "./node.ts";
 import { minus, numberOf, polynomialOf } from "./polynomial.ts";
+import { substitution } from "./rewrite.ts";
 
 /** The indices that an expression names. Unlike `free`, it leaves out those that only bound one of them. */
 export const namedIndices: (expr: Expr) => readonly Index[] = memoised((expr) => {
@@ -99,10 +101,24 @@ export function productOf(factors: readonly Factor[], type: Expr["type"]): Expr 
   return ordered.reduce<Expr>((sofar, { expr, divides }) => (divides ? div : mul)(sofar, expr), constant(type, 1));
 }
 
+/** What an end of a range is the largest or the least of. */
+export const armsOf = (end: Expr, op: "min" | "max"): Expr[] =>
+  isOp(end, op) ? end.args.flatMap((arm) => armsOf(arm, op)) : [end];
+
+/** Whether the range ends where that of the owner's next value starts, so that no two values share a term. */
+function hasOwnRuns({ lo, hi }: Index, owner: Index): boolean {
+  const starts = armsOf(lo, "max").filter(
+    (arm) => names(arm, owner) && arm.free.every((each) => each === owner || !each.free.includes(owner)),
+  );
+  const next = starts.length > 0 && substitution([[owner, add(owner, int(1))]]);
+  return next && starts.some((start) => armsOf(hi, "min").includes(next(start)));
+}
+
 /** Whether a sum is a matrix product with rows along `row` and columns along `column`. */
 export function contracts(node: Heavy, row: Index, column: Index): boolean {
   if (node.kind !== "reduce" || node.op !== "sum" || row === column) return false;
   if ([node.index, row, column].some((index) => (literalExtent(index) ?? Infinity) < 4)) return false;
+  if (hasOwnRuns(node.index, row) || hasOwnRuns(node.index, column)) return false;
   const terms = factorsOf(node.body).map((factor) => factor.expr);
   if (node.type === "i64" && !(terms.length === 2 && terms.every((term) => storedTypeOf(term) === "i8"))) return false;
   const operands = node.weight ? [...terms, node.weight.score] : terms;
@@ -120,6 +136,21 @@ export function isProduct(node: Heavy): boolean {
   const named = namedIndices(node);
   return named.some((row) => named.some((column) => contracts(node, row, column)));
 }
+
+/** The plain sums that lie directly inside each other, from this one in. */
+export const sumsOf = (expr: Expr): Reduction[] =>
+  expr.kind === "reduce" && expr.op === "sum" && !expr.weight ? [expr, ...sumsOf(expr.body)] : [];
+
+/** Whether a nest of sums would be a matrix product with one of them innermost. */
+export function isProductNest(expr: Expr): boolean {
+  const sums = sumsOf(expr);
+  return sums.some(({ index }) => isProduct({ ...sums[sums.length - 1], index, free: expr.free }));
+}
+
+export const hasProduct = (roots: readonly Expr[]): boolean =>
+  nodesOf(roots, (expr) => expr.heavy).some(
+    (expr) => expr.kind === "reduce" && (isProduct(expr) || isProductNest(expr)),
+  );
 
 /** The float types in memory that an expression is computed from. */
 function floatSources(root: Expr): DType[] {

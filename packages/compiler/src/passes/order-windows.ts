@@ -7,27 +7,28 @@
  */
 
 import { and, conjuncts } from "../expr/logic.ts";
-import { type Expr, hasHostRange, indexOver, isConstant, labelled, type Reduction } from "../expr/node.ts";
+import { type Expr, hasHostRange, indexOver, isConstant, labelled } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { reduce, rewriter, substitution } from "../expr/rewrite.ts";
-import { factorsOf, isProduct } from "../expr/structure.ts";
+import { factorsOf, isProductNest, sumsOf } from "../expr/structure.ts";
 import { slides, windowEdges } from "../expr/windows.ts";
 import { mapEquations, type Pass } from "./pass.ts";
 
-const isSum = (expr: Expr): expr is Reduction => expr.kind === "reduce" && expr.op === "sum" && !expr.weight;
-const innermost = (node: Reduction): Reduction => (isSum(node.body) ? innermost(node.body) : node);
-
-function withoutEdges(node: Reduction): Expr {
-  const loads = factorsOf(innermost(node).body).flatMap(({ expr, divides }) =>
-    expr.kind === "load" && !divides ? expr : [],
+function withoutEdges(expr: Expr): Expr {
+  const sums = sumsOf(expr);
+  if (sums.length === 0) return expr;
+  const [node] = sums;
+  const loads = factorsOf(sums[sums.length - 1].body).flatMap(({ expr: factor, divides }) =>
+    factor.kind === "load" && !divides ? factor : [],
   );
   const edges = windowEdges(node.filter, node.index, loads);
-  return reduce("sum", node.index, and(...conjuncts(node.filter).filter((term) => !edges.includes(term))), node.body);
+  const filter = and(...conjuncts(node.filter).filter((term) => !edges.includes(term)));
+  return labelled(reduce("sum", node.index, filter, withoutEdges(node.body)), node.label);
 }
 
-function outward(node: Expr): Expr {
-  if (!isSum(node) || !isSum(node.body)) return node;
-  const inner = node.body;
+function outward(expr: Expr): Expr {
+  const [node, inner] = sumsOf(expr);
+  if (!inner) return expr;
   const swaps = isConstant(inner.filter, true) && hasHostRange(inner.index) && hasHostRange(node.index);
   if (!swaps || slides(node.index, node.body) || !slides(inner.index, inner.body)) return node;
   const window = indexOver(inner.index.lo, inner.index.hi, [...node.free, node.index], describe(inner.index));
@@ -35,13 +36,8 @@ function outward(node: Expr): Expr {
   return reduce("sum", window, inner.filter, outward(reduce("sum", node.index, node.filter, body)));
 }
 
-/** A window's own filter is gone before the sum around it is looked at. */
 export const orderWindows: Pass = (equations) =>
   mapEquations(
     equations,
-    rewriter((expr) =>
-      isSum(expr) && isProduct({ ...innermost(expr), free: expr.free })
-        ? labelled(outward(withoutEdges(expr)), expr.label)
-        : undefined,
-    ),
+    rewriter((expr) => (isProductNest(expr) ? labelled(outward(withoutEdges(expr)), expr.label) : undefined)),
   );

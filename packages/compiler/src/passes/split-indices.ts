@@ -32,7 +32,7 @@ import { divideTerms, fromPolynomial, polynomialOf } from "../expr/polynomial.ts
 import { describe } from "../expr/print.ts";
 import { isNonNegative } from "../expr/prove.ts";
 import { reduce, rewriter, substitution } from "../expr/rewrite.ts";
-import { factorsOf, isLiteralBelow, isProduct } from "../expr/structure.ts";
+import { factorsOf, hasProduct, isLiteralBelow, isProduct } from "../expr/structure.ts";
 import { mapEquations, type Pass, type PassContext } from "./pass.ts";
 
 const MOST_UNROLLED = 4;
@@ -88,8 +88,7 @@ const sameDomain = (a: Simple, b: Simple): boolean =>
 
 /** In a matrix product, a CPU wants its contiguous columns in long runs, and any other index free of quotients. */
 function shortestRun(equation: Simple, index: Index, { target }: PassContext): number {
-  const multiplies = nodesOf(exprsOf(equation)).some((each) => each.kind === "reduce" && isProduct(each));
-  if (target.kind !== "cpu" || equation.kind !== "assign" || !multiplies) return SHORTEST_RUN;
+  if (target.kind !== "cpu" || equation.kind !== "assign" || !hasProduct(exprsOf(equation))) return SHORTEST_RUN;
   return equation.indices.at(-1) === index ? 64 : 2;
 }
 

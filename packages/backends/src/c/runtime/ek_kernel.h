@@ -19,9 +19,11 @@ EK_DOT_PACKED(packed, f32, float);
 #define EK_DOT(way, t, T)                                                                                  \
     void ek_dot_##way##_##t(float *result, int64_t stride, float *const *left, T *const *rows, int64_t first, \
                             int64_t count, int64_t height, int64_t length, bool accumulate)
-#define EK_GATHER_ROWS(way, t, T)                                                                             \
-    void ek_gather_##way##_##t(void *result, int64_t stride, T *const *rows, int64_t count, int64_t length,   \
-                               const int64_t *offsets, const int32_t *lanes, int64_t edges, const int64_t *limits, bool widens)
+/* A row of the result is in runs of EK_PANEL elements, which start `run_stride` apart. */
+#define EK_GATHER_ROWS(way, t, T)                                                                                   \
+    void ek_gather_##way##_##t(void *result, int64_t stride, int64_t run_stride, T *const *rows, int64_t count,     \
+                               int64_t length, const int64_t *offsets, const int32_t *lanes, int64_t lanes_stride,  \
+                               int64_t edges, const int32_t *limits, bool widens)
 #define EK_ROUTINES_FOR(t, T) \
     EK_PACK(along, t, T); EK_PACK(across, t, T); EK_DOT(along, t, T); EK_DOT(across, t, T); EK_GATHER_ROWS(rows, t, T);
 EK_ROUTINES_FOR(f32, float)

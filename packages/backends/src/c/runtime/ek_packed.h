@@ -72,13 +72,10 @@ EK_INLINE void strip(int rows, int32_t *result, int64_t stride, EK_STORED *const
     for (; at + EK_PANEL - EK_LANES < columns; at += EK_PANEL) {
         block(rows, EK_BLOCK_VECTORS, result + at, stride, left, starts, panels + at * words, depth, accumulate);
     }
-    const int32_t *panel = panels + at * words;
-    if (EK_BLOCK_VECTORS > 2 && at + EK_LANES < columns) {
-        block(rows, 2, result + at, stride, left, starts, panel, depth, accumulate);
-        at += 2 * EK_LANES;
-        panel += 2 * EK_LANES;
-    }
-    if (at < columns) block(rows, 1, result + at, stride, left, starts, panel, depth, accumulate);
+    const int32_t *const panel = panels + at * words;
+    if (EK_BLOCK_VECTORS > 3 && at + 2 * EK_LANES < columns) block(rows, 3, result + at, stride, left, starts, panel, depth, accumulate);
+    else if (EK_BLOCK_VECTORS > 2 && at + EK_LANES < columns) block(rows, 2, result + at, stride, left, starts, panel, depth, accumulate);
+    else if (at < columns) block(rows, 1, result + at, stride, left, starts, panel, depth, accumulate);
 }
 
 EK_DEFINE(EK_DOT_PACKED, packed) {
