@@ -5,7 +5,8 @@ import { type Equation, exprsOf, verifyEquations } from "./equations/equation.ts
 import { inline } from "./equations/inline.ts";
 import { printEquations } from "./equations/print.ts";
 import { bindSignature, type Signature } from "./equations/signature.ts";
-import { bool, isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
+import { and } from "./expr/logic.ts";
+import { bool, type Expr, isConstant, isHost, isOp, nodesOf, withFreshNodes } from "./expr/node.ts";
 import { chunkRecurrences } from "./passes/chunk-recurrences.ts";
 import { dropUnused } from "./passes/drop-unused.ts";
 import { factorSums } from "./passes/factor-sums.ts";
@@ -19,15 +20,17 @@ import { orderWindows } from "./passes/order-windows.ts";
 import { packPositions } from "./passes/pack-positions.ts";
 import type { Pass, PassContext } from "./passes/pass.ts";
 import { rescaleSums } from "./passes/rescale-sums.ts";
+import { runOverTaps } from "./passes/run-over-taps.ts";
 import { runningReductions } from "./passes/running-reductions.ts";
 import { scatterByKey } from "./passes/scatter-by-key.ts";
 import { shareReductions } from "./passes/share-reductions.ts";
 import { splitDomains, splitReductions } from "./passes/split-indices.ts";
 import { splitLists } from "./passes/split-lists.ts";
 import { splitPhases } from "./passes/split-phases.ts";
+import { splitTerms } from "./passes/split-terms.ts";
 import { stepsOutermost } from "./passes/steps-outermost.ts";
 import { storeOrders } from "./passes/store-orders.ts";
-import { sumOverTaps } from "./passes/sum-over-taps.ts";
+import { storeWindows } from "./passes/store-windows.ts";
 import { writeOutComponents } from "./passes/write-out-components.ts";
 import { Host } from "./plan/host.ts";
 import { narrowOnly } from "./plan/narrow-only.ts";
@@ -55,11 +58,13 @@ const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "store-orders", pass: storeOrders, needed: true },
   { name: "fill-gaps", pass: fillGaps },
   { name: "pack-positions", pass: packPositions },
-  { name: "sum-over-taps", pass: sumOverTaps },
+  { name: "run-over-taps", pass: runOverTaps },
   { name: "split-phases", pass: splitPhases },
   { name: "split-domains", pass: splitDomains },
   { name: "write-out-components", pass: writeOutComponents },
+  { name: "split-terms", pass: splitTerms },
   { name: "order-windows", pass: orderWindows },
+  { name: "store-windows", pass: (equations, context) => orderWindows(storeWindows(equations, context), context) },
   { name: "fold-scales", pass: foldScales },
   { name: "factor-sums", pass: factorSums },
   { name: "rescale-sums", pass: rescaleSums },
@@ -156,7 +161,17 @@ export function compile(operator: Operator, machine: Target, options: CompileOpt
     const { deterministic } = options;
     const cooperative = options.cooperative && target.kind === "gpu" && !deterministic;
     const context: PassContext = { target, deterministic, cooperative, note: (text) => void notes.add(text) };
-    const { signature, binding, equations, ...derived } = deriveEquations(operator, host, context, options);
+    const doubts: Expr[] = [];
+    const doubt = (condition: Expr): boolean => {
+      if (condition.kind !== "constant") doubts.push(condition);
+      return isConstant(condition, true);
+    };
+    const { signature, binding, equations, ...derived } = deriveEquations(
+      operator,
+      host,
+      { ...context, assume: doubt },
+      options,
+    );
     const stages = new Map([...derived.stages].map(([name, stage]) => [name, () => printEquations(stage)]));
     const usual =
       target.kind === "gpu"
@@ -189,7 +204,14 @@ export function compile(operator: Operator, machine: Target, options: CompileOpt
         merged?.place();
         schedule(runPasses(merged?.equations ?? [], context, options).equations);
       };
-      host.branch(merged?.possible ?? bool(false), flat, () => schedule(splitLists(equations, host, context)));
+      const asGiven = (list: readonly Equation[]): void => schedule(splitLists(list, host, context));
+      const assuming = (): void => {
+        const assume = (condition: Expr): boolean => isConstant(condition, true) || doubts.includes(condition);
+        asGiven(runPasses(inlined, { ...context, assume }, options).equations);
+      };
+      host.branch(doubts.length > 0 ? and(...doubts) : bool(false), assuming, () =>
+        host.branch(merged?.possible ?? bool(false), flat, () => asGiven(equations)),
+      );
     });
 
     const plan: Plan = {

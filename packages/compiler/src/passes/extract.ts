@@ -20,12 +20,12 @@ export function isRecurrent({ equations }: Extracted, within: Equation): boolean
  */
 export function extract(
   equations: readonly Equation[],
-  rule: (expr: Expr, within: Equation) => Extracted | undefined,
+  rule: (expr: Expr, within: Equation, original: Expr) => Extracted | undefined,
 ): Equation[] {
   const result: Equation[] = [];
   let within = equations[0];
-  const rewrite = rewriter((expr) => {
-    const found = rule(expr, within);
+  const rewrite = rewriter((expr, original) => {
+    const found = rule(expr, within, original);
     if (!found || isRecurrent(found, within)) return undefined;
     result.push(...found.equations);
     return found.value;

@@ -34,9 +34,10 @@ import {
 import { combine, identityOf, reduce, sort, substitution } from "../expr/rewrite.ts";
 import type { Combiner } from "../tile/program.ts";
 import type { Pass } from "./pass.ts";
+import { store } from "./store.ts";
 
 /** The axis whose subscript is a key, and the one index that the key varies with. Every other axis is run over whole. */
-function keyOf({ domain, indices, guard, tensor, value, op }: Assign): { axis: number; source: Index } | undefined {
+function keyOf({ domain, indices, guard, tensor, op }: Assign): { axis: number; source: Index } | undefined {
   const axis = indices.findIndex((subscript) => subscript.readsData);
   const [source, ...others] = indices[axis]?.free ?? [];
   const rest = indices.filter((_, at) => at !== axis);
@@ -44,11 +45,7 @@ function keyOf({ domain, indices, guard, tensor, value, op }: Assign): { axis: n
     (each, at) => at === axis || (each.kind === "index" && isConstant(each.lo, 0n) && each.hi === tensor.shape[at]),
   );
   const plain =
-    op !== "set" &&
-    !value.heavy &&
-    others.length === 0 &&
-    guard.free.every((index) => index === source) &&
-    domain.every(hasHostRange);
+    op !== "set" && others.length === 0 && guard.free.every((index) => index === source) && domain.every(hasHostRange);
   const rows =
     axis < indices.length - 1 && new Set([source, ...rest]).size === domain.length && rest.length + 1 === domain.length;
   return source && whole && plain && rows ? { axis, source } : undefined;
@@ -126,12 +123,17 @@ export const gatherScatters: Pass = (equations, context) => {
     if (start?.kind !== "assign" || start.tensor !== write.tensor || start.scatters || start.value.kind !== "constant")
       continue;
     if (!start.indices.every((index, at) => index === start.domain[at])) continue;
+    // A CPU's atomics are so slow that a computed row had better go through memory.
+    const stored = write.value.heavy && context.target.kind === "cpu" ? store(write.value, write.domain) : undefined;
+    if (write.value.heavy && !stored) continue;
+    const gathered = [
+      ...(stored ? [stored.equation] : []),
+      ...gather(start, { ...write, value: stored?.load ?? write.value }, found, context.cooperative),
+    ];
     context.note(
       `The rows that are added to ${write.tensor.name} are sorted by their keys, so each row of it is written once.`,
     );
-    result = result.flatMap((each) =>
-      each === start ? [] : each === write ? gather(start, write, found, context.cooperative) : [each],
-    );
+    result = result.flatMap((each) => (each === start ? [] : each === write ? gathered : [each]));
   }
   return result;
 };

@@ -12,7 +12,7 @@ import { and } from "../expr/logic.ts";
 import { bool, type Expr, hasHostRange, type Index, indexOver, isConstant } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { identityOf, reduce, substitution } from "../expr/rewrite.ts";
-import { hasProduct } from "../expr/structure.ts";
+import { hasProduct, literalExtent } from "../expr/structure.ts";
 import type { Pass } from "./pass.ts";
 
 /** What the write adds to the element at `place`, if each subscript has an index to be solved for and some are left. */
@@ -23,7 +23,11 @@ function totalOf(write: Assign, place: readonly Index[]): Expr | undefined {
       const inverse = shared ? undefined : inverseOf(subscript, index);
       return inverse ? { ...inverse, index } : [];
     });
-    return inverses.find(({ step }) => !isConstant(step, 1n)) ?? inverses.at(0);
+    return (
+      inverses.find(({ step }) => !isConstant(step, 1n)) ??
+      inverses.find(({ index }) => literalExtent(index) === undefined) ??
+      inverses.at(0)
+    );
   });
   const summed = write.domain.filter((index) => !solved.some((each) => each?.index === index));
   if (summed.length === 0 || !solved.every((each) => each !== undefined)) return undefined;

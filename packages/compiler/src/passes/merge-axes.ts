@@ -7,7 +7,7 @@
  */
 
 import { changeDomain, type Equation, exprsOf, loadsOf, mapEquation, type Simple } from "../equations/equation.ts";
-import { mul, product } from "../expr/arithmetic.ts";
+import { floordiv, mod, mul, product } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
 import { and, eq, le, or } from "../expr/logic.ts";
 import {
@@ -17,6 +17,7 @@ import {
   indexOver,
   int,
   isConstant,
+  isOp,
   newTensor,
   nodesOf,
   type Tensor,
@@ -55,6 +56,14 @@ function spansPair({ tensor, args }: Access, axis: number): boolean {
   return spans(axis) && spans(axis + 1) && args[axis] !== args[axis + 1];
 }
 
+/** The position that the subscripts at `axis` and after it take apart, as in `x[p // W, p % W]`. */
+function flatPosition({ tensor, args }: Access, axis: number): Expr | undefined {
+  const [position, width] = [args[axis].args[0], tensor.shape[axis + 1]];
+  const isFlat =
+    isOp(args[axis], "floordiv") && args[axis] === floordiv(position, width) && args[axis + 1] === mod(position, width);
+  return isFlat ? position : undefined;
+}
+
 /** The merge of all pairs of axes with these sizes, if their indices have no other use. */
 function findMerge(equations: readonly Simple[], [height, width]: readonly Expr[]): Merge | undefined {
   const accesses = accessesOf(equations);
@@ -72,7 +81,10 @@ function findMerge(equations: readonly Simple[], [height, width]: readonly Expr[
     const axis = axes.get(memoryOf(tensor));
     if (axis === undefined) return !args.some((arg) => partners.has(arg));
     const others = without(without(args, axis), axis);
-    return pairs.get(args[axis]) === args[axis + 1] && !others.some((arg) => partners.has(arg));
+    return (
+      (pairs.get(args[axis]) === args[axis + 1] || flatPosition({ tensor, args }, axis) !== undefined) &&
+      !others.some((arg) => partners.has(arg))
+    );
   };
   const together = (indices: readonly Index[]): boolean =>
     indices.every((index) => !partners.has(index) || indices.includes(partners.get(index) as Index));
@@ -121,7 +133,11 @@ function applyMerge(equations: readonly Simple[], { axes, pairs }: Merge, merged
   };
   const reshaped = ({ tensor, args }: Access): Access | undefined => {
     const axis = axes.get(memoryOf(tensor));
-    return axis === undefined ? undefined : { tensor: mergedOf(tensor), args: without(args, axis) };
+    if (axis === undefined) return undefined;
+    return {
+      tensor: mergedOf(tensor),
+      args: args.toSpliced(axis, 2, flatPosition({ tensor, args }, axis) ?? args[axis + 1]),
+    };
   };
   const mergeLoads = rewriter((expr) => {
     const access = expr.kind === "load" ? reshaped(expr) : undefined;

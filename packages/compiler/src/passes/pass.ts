@@ -8,6 +8,8 @@ export interface PassContext {
   readonly deterministic?: boolean;
   /** Whether programs may take numbers from counters in memory, and wait for each other. */
   readonly cooperative?: boolean;
+  /** Whether a pass may go by a condition on sizes. The plan then has a variant for where that holds. */
+  assume?(condition: Expr): boolean;
   /** Says in words what was derived, for `explain`. */
   note(text: string): void;
 }
