@@ -18,16 +18,18 @@ const MOST_COMPONENTS = 4;
 /** The index of a short last axis, if anything is computed from it, or a reduction stands beside it. */
 function componentOf(equation: Equation): Index | undefined {
   if (equation.kind !== "assign" || equation.scatters || equation.domain.length < 2) return undefined;
-  const index = equation.indices.at(-1);
+  const index = equation.value.kind === "sort" ? undefined : equation.indices.at(-1);
   if (index?.kind !== "index" || !hasHostRange(index) || (literalExtent(index) ?? Infinity) > MOST_COMPONENTS)
     return undefined;
   const computed = nodesOf(exprsOf(equation)).some((expr) => expr.kind === "apply" && expr.args.includes(index));
   return computed || equation.value.heavy ? index : undefined;
 }
 
-export const writeOutComponents: Pass = (equations, context) =>
-  equations.flatMap((equation): Equation[] => {
-    const index = context.target.kind === "cpu" ? componentOf(equation) : undefined;
+export const writeOutComponents: Pass = (equations, context) => {
+  // What reads a recurrence keeps its domain, so that it can join that kernel.
+  if (context.target.kind !== "cpu" || equations.some(({ kind }) => kind === "sequence")) return [...equations];
+  return equations.flatMap((equation): Equation[] => {
+    const index = componentOf(equation);
     const count = index && literalExtent(index);
     if (!count || equation.kind === "sequence") return [equation];
     context.note(`Each value of ${describe(index)} has an equation of its own.`);
@@ -35,3 +37,4 @@ export const writeOutComponents: Pass = (equations, context) =>
       changeDomain(equation, (each, { lo }) => (each === index ? add(lo, int(component)) : undefined)),
     );
   });
+};

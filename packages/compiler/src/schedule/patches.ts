@@ -56,7 +56,9 @@ export function patchesOf(
   const clipped = assignsOf(group.equations).every(({ tensor, indices }) =>
     side.every((index) => tensor.shape[indices.indexOf(index)] === index.hi && index !== indices.at(-1)),
   );
-  const plain = source.args.at(-1) === found.node.index && side.every(hasHostRange) && steps.every(isHost);
+  const summed = [...found.around, found.node].map(({ index }) => index);
+  const plain =
+    source.args.at(-1) === found.node.index && [...side, ...summed].every(hasHostRange) && steps.every(isHost);
   if (
     !slides ||
     !plain ||
@@ -66,8 +68,7 @@ export function patchesOf(
     return undefined;
 
   // Constant extents spare each turn of the loop its divisions.
-  for (const { index } of [...found.around, found.node])
-    for (const part of nodesOf([index.hi])) host.markConstant(part);
+  for (const part of nodesOf(summed.map(({ hi }) => hi))) host.markConstant(part);
   const size = int(shrunk(policy, PATCH));
   const blocks: Expr[] = [];
   for (const index of side.toReversed()) {
