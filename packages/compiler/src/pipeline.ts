@@ -13,8 +13,10 @@ import { factorSums } from "./passes/factor-sums.ts";
 import { fillGaps } from "./passes/fill-gaps.ts";
 import { foldScales } from "./passes/fold-scales.ts";
 import { gatherScatters } from "./passes/gather-scatters.ts";
+import { groupRows } from "./passes/group-rows.ts";
 import { invertScatters } from "./passes/invert-scatters.ts";
 import { mergeAxes } from "./passes/merge-axes.ts";
+import { numberKeys } from "./passes/number-keys.ts";
 import { orderScatters } from "./passes/order-scatters.ts";
 import { orderWindows } from "./passes/order-windows.ts";
 import { packPositions } from "./passes/pack-positions.ts";
@@ -51,9 +53,11 @@ import type { Tuning } from "./tuning/settings.ts";
 /** The equation passes, in order. One that is not `needed` only gains speed. */
 const PASSES: readonly { name: string; pass: Pass; needed?: true }[] = [
   { name: "drop-unused", pass: dropUnused, needed: true },
+  { name: "number-keys", pass: numberKeys },
   { name: "scatter-by-key", pass: scatterByKey },
   { name: "gather-scatters", pass: gatherScatters },
   { name: "invert-scatters", pass: invertScatters },
+  { name: "group-rows", pass: groupRows },
   { name: "order-scatters", pass: orderScatters, needed: true },
   { name: "store-orders", pass: storeOrders, needed: true },
   { name: "fill-gaps", pass: fillGaps },

@@ -222,6 +222,11 @@ export function hasHostRange(index: Index): boolean {
   return isHost(index.lo) && isHost(index.hi);
 }
 
+/** Whether an index runs from 0 to what the host knows. */
+export function countsFromZero(index: Index): boolean {
+  return isConstant(index.lo, 0n) && isHost(index.hi);
+}
+
 /** The range of an index, or of a load that is known to give a value from one. */
 export function rangeOfValues(expr: Expr): { readonly lo: Expr; readonly hi: Expr } | undefined {
   if (expr.kind === "index") return expr;

@@ -3,6 +3,7 @@
 import { DTYPES, type DType } from "@einkorn/spec";
 import { add, div, mul } from "./arithmetic.ts";
 import { storedTypeOf } from "./convert.ts";
+import { fitsIn, intervalOfType } from "./interval.ts";
 import { conjuncts } from "./logic.ts";
 import {
   constant,
@@ -120,7 +121,8 @@ export function contracts(node: Heavy, row: Index, column: Index): boolean {
   if ([node.index, row, column].some((index) => (literalExtent(index) ?? Infinity) < 4)) return false;
   if (hasOwnRuns(node.index, row) || hasOwnRuns(node.index, column)) return false;
   const terms = factorsOf(node.body).map((factor) => factor.expr);
-  if (node.type === "i64" && !(terms.length === 2 && terms.every((term) => storedTypeOf(term) === "i8"))) return false;
+  if (node.type === "i64" && !(terms.length === 2 && terms.every((term) => fitsIn(term, intervalOfType("i8")))))
+    return false;
   const operands = node.weight ? [...terms, node.weight.score] : terms;
   const parts = [...operands, ...conjuncts(node.filter), node.index.lo, node.index.hi];
   if (parts.some((part) => names(part, row) && names(part, column))) return false;

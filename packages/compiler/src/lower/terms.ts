@@ -1,6 +1,5 @@
 /** One turn of a reduction: combines a tile of its terms into the result, by a matrix product where they form one. */
 
-import { storedTypeOf } from "../expr/convert.ts";
 import { and, conjuncts, select } from "../expr/logic.ts";
 import { bool, type Expr, type Index, isConstant, isOp, type Reduction } from "../expr/node.ts";
 import { identityOf } from "../expr/rewrite.ts";
@@ -159,7 +158,7 @@ function addProduct(
   };
   const [left, right] = [operand(exprs[0], sides, true), operand(exprs[1], [sides[1], sides[0]], false)];
   const sources = [turn.score ?? exprs[0], exprs[1]];
-  const operands = node.type === "i64" ? (storedTypeOf(exprs[0]) ?? "i64") : (narrowFloatOf(sources) ?? node.type);
+  const operands = node.type === "i64" ? "i8" : (narrowFloatOf(sources) ?? node.type);
   scope.body.push({ kind: "dot", ...into, axis, left, right, operands });
 }
 

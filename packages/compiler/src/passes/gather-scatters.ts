@@ -7,33 +7,13 @@
  * Where programs can share counters, each row takes the next place of its key in place of a sort.
  */
 
-import {
-  type Assign,
-  definition,
-  domainOf,
-  type Equation,
-  tensorsRead,
-  tensorsWritten,
-} from "../equations/equation.ts";
-import { largestKey } from "../equations/order.ts";
-import { add, max, min } from "../expr/arithmetic.ts";
-import { extentOf } from "../expr/bounds.ts";
-import { convert, load } from "../expr/convert.ts";
-import { and, le, select, withinAxis } from "../expr/logic.ts";
-import {
-  bool,
-  type Expr,
-  hasHostRange,
-  type Index,
-  indexOver,
-  int,
-  isConstant,
-  labelled,
-  newTensor,
-} from "../expr/node.ts";
-import { combine, identityOf, reduce, sort, substitution } from "../expr/rewrite.ts";
+import { type Assign, type Equation, tensorsRead, tensorsWritten } from "../equations/equation.ts";
+import { convert } from "../expr/convert.ts";
+import { bool, type Expr, hasHostRange, type Index, isConstant } from "../expr/node.ts";
+import { combine, identityOf, reduce, substitution } from "../expr/rewrite.ts";
 import type { Combiner } from "../tile/program.ts";
 import type { Pass } from "./pass.ts";
+import { runsByKey } from "./runs-by-key.ts";
 import { store } from "./store.ts";
 
 /** The axis whose subscript is a key, and the one index that the key varies with. Every other axis is run over whole. */
@@ -58,48 +38,23 @@ export function gather(
   byCounting = false,
 ): Equation[] {
   const { tensor, text } = write;
-  const [key, size] = [write.indices[axis], tensor.shape[axis]];
-  const counted = and(write.guard, ...withinAxis(key, size));
-  const counts = newTensor({ name: "counts", role: "scratch", dtype: "i64", shape: [size] });
-  const starts = newTensor({ name: "starts", role: "scratch", dtype: "i64", shape: [size] });
-  const [edge] = domainOf(starts.shape, ["key"]);
-  const earlier = indexOver(int(0), edge, [edge], "earlier");
-
-  const row = start.domain[axis];
-  const ends = [load(starts, [row]), add(load(starts, [row]), load(counts, [row]))];
-  const place = indexOver(max(ends[0], int(0)), min(ends[1], extentOf(source)), start.domain, "place");
+  const keyed = {
+    source,
+    key: write.indices[axis],
+    guard: write.guard,
+    size: tensor.shape[axis],
+    owner: tensor.name,
+    text,
+  };
+  const runs = runsByKey(keyed, byCounting);
+  const run = runs.over(start.domain[axis], start.domain);
   const others = write.indices.flatMap((index, at): [Index, Expr][] =>
     at === axis ? [] : [[index as Index, start.domain[at]]],
   );
-  const next = newTensor({ ...starts, name: "next", counts: true });
-  const placed = newTensor({ name: "order", role: "scratch", dtype: "i64", shape: [extentOf(source)], values: source });
-  const sorted = labelled(sort(source, convert(select(counted, key, int(largestKey(true))), "i32"), place, true), {
-    name: "order",
-  });
-  const order = byCounting ? load(placed, [place]) : sorted;
-  const running = labelled(reduce("sum", earlier, bool(true), load(counts, [earlier])), { name: "starts" });
-  const placing: Equation[] = [
-    definition(next, [edge], running),
-    {
-      ...definition(placed, [source], source, text),
-      indices: [load(next, [select(counted, key, int(-1))])],
-      guard: counted,
-      scatters: true,
-    },
-  ];
   const op = write.op as Combiner;
-  const total = reduce(op, place, bool(true), substitution([[source, order], ...others])(write.value));
+  const total = reduce(op, run.place, bool(true), substitution([[source, run.source], ...others])(write.value));
   return [
-    {
-      kind: "check",
-      domain: write.domain,
-      failed: le(int(largestKey(true)), size),
-      message: `${tensor.name} has 2^31 - 1 rows or more, which a scatter of rows cannot sort.`,
-    },
-    definition(counts, domainOf([size], ["key"]), int(0)),
-    { ...definition(counts, [source], int(1), text), indices: [key], guard: counted, op: "sum", scatters: true },
-    definition(starts, [edge], running),
-    ...(byCounting ? placing : []),
+    ...runs.equations,
     {
       ...start,
       text,

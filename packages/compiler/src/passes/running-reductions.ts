@@ -152,7 +152,7 @@ function running(node: Reduction, within: Equation): Extracted | undefined {
 
 export const runningReductions: Pass = (equations, context) => {
   const roots = equations.flatMap(exprsOf);
-  return equations.flatMap((equation) =>
+  const once = (equation: Equation): Equation[] =>
     extract([equation], (expr, within) => {
       const found = expr.kind === "reduce" && !ridesAlong(expr, roots) ? running(expr, within) : undefined;
       // One with no name is a test for a fault, beside a loop that the spec asks for.
@@ -161,6 +161,9 @@ export const runningReductions: Pass = (equations, context) => {
         context.note(`Slow way: ${describe(expr)} reads its own recurrence, so each prefix is reduced afresh.`);
       else if (found) context.note(`${describe(expr)} is a running ${(expr as Reduction).op}, computed in one pass.`);
       return found;
-    }),
-  );
+    });
+  // A prefix inside another shows once the outer one has become a scan.
+  const settled = (equation: Equation): Equation[] =>
+    once(equation).flatMap((each, at, all) => (each === equation || at < all.length - 1 ? each : settled(each)));
+  return equations.flatMap(settled);
 };

@@ -97,6 +97,7 @@ export const splitDomains: Pass = (equations, context) => {
   const recurrent = tensorsWritten(equations.filter((equation) => equation.kind === "sequence"));
   const splittable = (equation: Equation): equation is Simple =>
     equation.kind !== "sequence" &&
+    !(equation.kind === "assign" && equation.value.kind === "sort") &&
     (recurrent.size === 0 || ![...tensorsRead([equation])].some((tensor) => recurrent.has(tensor)));
   let current = [...equations];
   for (let at = 0; at < current.length; at++) {

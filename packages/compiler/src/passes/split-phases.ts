@@ -8,9 +8,9 @@ import { type Assign, changeDomain, exprsOf, mapEquation } from "../equations/eq
 import { add, ceildiv, floordiv, min, mul, sub } from "../expr/arithmetic.ts";
 import { and, conjuncts, le, lt, slackOfCondition } from "../expr/logic.ts";
 import {
+  countsFromZero,
   dependsOn,
   type Expr,
-  hasHostRange,
   type Index,
   indexOver,
   int,
@@ -75,8 +75,7 @@ function inPhases(equation: Assign, context: PassContext): Assign {
   const nodes = nodesOf(exprsOf(equation));
   const multiplies = hasProduct(exprsOf(equation));
   const isPosition = (index: Index, residue: Expr): boolean =>
-    hasHostRange(index) &&
-    isConstant(index.lo, 0n) &&
+    countsFromZero(index) &&
     residue.free.length === 1 &&
     numberOf(byAtom(polynomialOf(residue), index).quotient) !== undefined &&
     polynomialOf(residue).every(({ atoms }) => atoms.every((atom) => atom === index || isHost(atom))) &&

@@ -73,7 +73,7 @@ function storedOperand(node: Expr): Extracted | undefined {
     if (moved) places.push(moved.place);
     operand = moved?.operand ?? operand;
   }
-  const stored = (places.length > 0 || operand.heavy) && store(operand);
+  const stored = (places.length > 0 || operand.heavy) && store(operand, [], operand.type === "i64" ? "i8" : undefined);
   if (!stored) return undefined;
   const rest = factors.filter((factor) => !moving.includes(factor));
   const term = productOf([{ expr: substitution(places)(stored.load), divides: false }, ...rest], body.type);

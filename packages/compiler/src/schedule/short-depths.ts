@@ -11,8 +11,8 @@ import { product } from "../expr/arithmetic.ts";
 import { lt } from "../expr/logic.ts";
 import {
   bool,
+  countsFromZero,
   type Expr,
-  hasHostRange,
   indexOver,
   int,
   isConstant,
@@ -32,9 +32,7 @@ const SHORTEST_DEPTH = 17;
 /** The nest of sums, as far as they are unfiltered and run from 0 to what the host knows. */
 function chainOf(expr: Expr): Reduction[] {
   const sums = sumsOf(expr);
-  const end = sums.findIndex(
-    ({ filter, index }) => !(isConstant(filter, true) && hasHostRange(index) && isConstant(index.lo, 0n)),
-  );
+  const end = sums.findIndex(({ filter, index }) => !(isConstant(filter, true) && countsFromZero(index)));
   return end < 0 ? sums : sums.slice(0, end);
 }
 
