@@ -65,8 +65,8 @@ test("gather-scatters", async () => {
     →
     for s in range(S) for d in range(D):
       fail if (ids[s] < 0) | (S <= ids[s]): "A subscript of y is out of range."
-    for s in range(S) for d in range(D):
-      fail if 2147483647 <= S: "y has 2^31 - 1 rows or more, which a scatter of rows cannot sort."
+    for s in range(S):
+      fail if 2147483647 <= S: "y has 2^31 - 1 rows or more, which are too many to sort by."
     for s in range(S):
       counts[s] = 0
     for s in range(S):

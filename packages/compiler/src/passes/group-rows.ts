@@ -27,7 +27,7 @@ function pickedMatrix(node: Expr): { key: Expr; size: Expr } | undefined {
   const loads = (term ? factorsOf(term) : []).flatMap(({ expr, divides }) =>
     expr.kind === "load" && !divides ? expr : [],
   );
-  const keysOf = ({ args, tensor }: Load) =>
+  const keysOf = ({ args, tensor }: Load): { key: Expr; size: Expr }[] =>
     args.flatMap((key, axis) => {
       const ofRows =
         key.readsData && !key.heavy && key.free.length > 0 && key.free.every((row) => node.free.includes(row));
@@ -41,26 +41,27 @@ function grouped(node: Expr, context: PassContext): Extracted | undefined {
   const picked = node.type === "f32" && !isProductNest(node) ? pickedMatrix(node) : undefined;
   if (!picked) return undefined;
   const { key, size } = picked;
+  const withKey = (value: Expr): Expr =>
+    rewriter(
+      () => undefined,
+      (expr) => (expr === key ? value : key.free.every((row) => expr.free.includes(row)) ? undefined : expr),
+    )(node);
   const rows = inMemoryOrder(key.free, [key]);
-  const columns = node.free.filter((index) => !rows.includes(index));
   const sizes = rows.map(({ hi }) => hi);
+  if (!isProductNest(withKey(int(0))) || !context.assume?.(le(mul(int(FEWEST_ROWS), size), product(sizes))))
+    return undefined;
+
+  const columns = node.free.filter((index) => !rows.includes(index));
   const taken = nodesOf([node]).filter((each) => each.kind === "index");
   const [source, group] = [indexOver(int(0), product(sizes), [], "row"), indexOver(int(0), size, taken, "group")];
-  const rowsAt = (position: Expr) => substitution(unflatten(position, sizes).map((at, axis) => [rows[axis], at]));
+  const rowsAt = (position: Expr): ((expr: Expr) => Expr) =>
+    substitution(unflatten(position, sizes).map((at, axis) => [rows[axis], at]));
   const runs = runsByKey(
     { source, key: rowsAt(source)(key), guard: bool(true), size, owner: "A table of matrices" },
     context.cooperative,
   );
   const run = runs.over(group, [...taken, group]);
-  const ofGroup = rewriter(
-    () => undefined,
-    (expr) => (expr === key ? group : rows.every((row) => expr.free.includes(row)) ? undefined : expr),
-  );
-  const value = rowsAt(run.source)(ofGroup(node));
-  // The order is stored later. Until then a stand-in shows whether its rows make a product.
-  const multiplies = isProductNest(rowsAt(indexOver(int(0), source.hi, [...taken, group]))(ofGroup(node)));
-  if (!multiplies || !context.assume?.(le(mul(int(FEWEST_ROWS), size), source.hi))) return undefined;
-
+  const value = rowsAt(run.source)(withKey(group));
   const domain = [...rows, ...columns];
   const { tensor, at } = scratchOver(node.label?.name ?? "part", "f32", domain, narrowFloatOf([node]));
   const unpicked: Assign = {

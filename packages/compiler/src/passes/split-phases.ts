@@ -17,6 +17,7 @@ import {
   isConstant,
   isHost,
   isOp,
+  labelled,
   nodesOf,
   type Reduction,
 } from "../expr/node.ts";
@@ -27,7 +28,7 @@ import { reduce, rewriter, substitution } from "../expr/rewrite.ts";
 import { armsOf, hasProduct } from "../expr/structure.ts";
 import type { Pass, PassContext } from "./pass.ts";
 
-/** A sum keeps the terms whose index leaves the same remainder by `step` as `residue` does. */
+/** A reduction keeps the terms whose index leaves the same remainder by `step` as `residue` does. */
 interface Stepped {
   readonly step: Expr;
   readonly residue: Expr;
@@ -37,7 +38,7 @@ interface Stepped {
 }
 
 function steppedOf(node: Expr): Stepped | undefined {
-  if (node.kind !== "reduce" || node.op !== "sum" || node.weight) return undefined;
+  if (node.kind !== "reduce" || node.op === "any" || node.weight) return undefined;
   const { index } = node;
   const [lo, hi] = [armsOf(index.lo, "max").find(isHost), armsOf(index.hi, "min").find(isHost)];
   for (const term of conjuncts(node.filter)) {
@@ -54,7 +55,7 @@ function steppedOf(node: Expr): Stepped | undefined {
   return undefined;
 }
 
-/** The sum over the terms that it keeps. Its bounds are in whole steps, so that the edges of a window show. */
+/** The reduction over the terms that it keeps. Its bounds are in whole steps, so that the edges of a window show. */
 function dense(node: Reduction, { step, residue, lo, hi }: Stepped): Expr {
   const { index } = node;
   const turn = indexOver(int(0), ceildiv(sub(hi, lo), step), [...node.free, index], describe(index));
@@ -68,7 +69,7 @@ function dense(node: Reduction, { step, residue, lo, hi }: Stepped): Expr {
     ...armsOf(index.lo, "max").flatMap((end) => (end === lo ? [] : inSteps(le(end, position)))),
     ...armsOf(index.hi, "min").map((end) => (end === hi ? lt(position, end) : inSteps(lt(position, end)))),
   ];
-  return reduce("sum", turn, and(at(node.filter), ...bounds), at(node.body));
+  return labelled(reduce(node.op, turn, and(at(node.filter), ...bounds), at(node.body)), node.label);
 }
 
 function inPhases(equation: Assign, context: PassContext): Assign {

@@ -17,6 +17,7 @@ import {
   isProductNest,
   literalExtent,
   namedIndices,
+  narrowFloatOf,
   occurrencesOf,
   productOf,
   sumsOf,
@@ -73,9 +74,11 @@ function storedOperand(node: Expr): Extracted | undefined {
     if (moved) places.push(moved.place);
     operand = moved?.operand ?? operand;
   }
-  const stored = (places.length > 0 || operand.heavy) && store(operand, [], operand.type === "i64" ? "i8" : undefined);
-  if (!stored) return undefined;
   const rest = factors.filter((factor) => !moving.includes(factor));
+  const stored =
+    (places.length > 0 || operand.heavy) &&
+    store(operand, [], operand.type === "i64" ? "i8" : narrowFloatOf([operand, productOf(rest, body.type)]));
+  if (!stored) return undefined;
   const term = productOf([{ expr: substitution(places)(stored.load), divides: false }, ...rest], body.type);
   const replace = rewriter(
     () => undefined,

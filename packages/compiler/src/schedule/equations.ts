@@ -90,7 +90,10 @@ function scheduleGroup(equations: readonly Simple[], context: ScheduleContext): 
   };
   if (context.target.kind === "gpu" && product && context.split === undefined)
     return unless(isTiny(group, product), () => context.schedule(equations, { ...context, products: false }));
-  const joined = context.target.kind === "cpu" && context.products !== false ? joinedDepths(group) : undefined;
+  // Other machines copy an operand's tile whole, which a joined depth would end.
+  const joins =
+    context.products !== false && (context.target.kind === "cpu" || (context.target.kind === "gpu" && !product));
+  const joined = joins ? joinedDepths(group) : undefined;
   return joined ? unless(joined.pays, () => context.schedule(joined.equations, context)) : asItIs();
 }
 

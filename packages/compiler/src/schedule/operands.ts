@@ -71,6 +71,7 @@ export function repackOperand(found: Product): Cut | undefined {
       name: `${tensor.name}_packed`,
       role: "scratch",
       dtype: tensor.dtype,
+      precision: tensor.precision,
       shape: depthLast(tensor.shape),
     });
     const domain = domainOf(
