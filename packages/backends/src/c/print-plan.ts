@@ -15,6 +15,7 @@ import {
   type Expression,
   found,
   integer,
+  less,
   type Name,
   Names,
   Scalars,
@@ -180,12 +181,24 @@ class PlanPrinter {
       }
       case "launch":
         return this.launch(scope, step.kernel);
+      case "loop":
+        return this.loop(scope, step);
       case "branch": {
         const { lines, values } = this.values(scope, [step.condition]);
         const [ifTrue, ifFalse] = [step.ifTrue, step.ifFalse].map((steps) => this.steps(scope.nested(), steps));
         return [...lines, ...braces(`if (${spell(values[0])})`, ifTrue, ifFalse)];
       }
     }
+  }
+
+  /** Each turn takes the same blocks of scratch. */
+  private loop(outer: Scope, { name, count, body }: Step & { kind: "loop" }): string[] {
+    const { lines, values } = this.values(outer, [count]);
+    const scope = outer.nested();
+    const [turn, taken] = [name, "taken"].map((hint) => scope.names.fresh(hint, "i64"));
+    scope.frame.symbols.set(name, turn);
+    const head = `for (${declaration(turn)} = 0, ${taken.name} = call->blocks; ${spell(less(turn, values[0]))}; ${turn.name}++)`;
+    return [...lines, ...braces(head, [`call->blocks = (int)${taken.name};`, ...this.steps(scope, body)])];
   }
 
   private require(scope: Scope, { condition, message }: Step & { kind: "require" }): string[] {

@@ -8,7 +8,7 @@ import type { BoxSide } from "./boxes.ts";
 import { HostValues } from "./host-values.ts";
 import type { KernelArgument, PrintedKernel } from "./kernel.ts";
 
-const RESERVED = ["call", "rt", "host", "abs", "bool", "float", "max", "min"];
+const RESERVED = ["call", "rt", "host", "abs", "bool", "float", "max", "min", "range"];
 
 export interface PrintedPlan {
   readonly parameters: string;
@@ -81,6 +81,11 @@ class PlanPrinter {
       }
       case "launch":
         return this.launch(step.kernel, text);
+      case "loop": {
+        const header = `for ${names.of(step.name)} in range(${text(step.count)}):`;
+        const body = values.scoped(() => this.steps(step.body));
+        return [header, ...indent(body.length > 0 ? body : ["pass"])];
+      }
       case "branch": {
         const header = `if ${text(step.condition)}:`;
         const [ifTrue, ifFalse] = [step.ifTrue, step.ifFalse].map((arm) => values.scoped(() => this.steps(arm)));

@@ -25,6 +25,8 @@ const CASES = [
   ["segment_softmax", "are sorted and numbered", false],
   ["quantised_conv", "are summed apart, as matrix products", true],
   ["dynamic_int8_linear", "is stored by a kernel of its own", true],
+  ["lstm", "each has kernels of its own", true],
+  ["newton_schulz", "each has kernels of its own", true],
   ["integral_image", "y_sum is a running sum", false],
 ] as const;
 
@@ -49,6 +51,17 @@ describe.each(["c", "triton"])("on %s", async (provider) => {
   const subject = await subjectFor(provider);
 
   test("bytes with a zero point are multiplied exactly", () => subject.verifies(specOf("quantised_conv").source));
+
+  test("large steps that run downwards are launched one after another", async () => {
+    const source = `name: powers
+inputs: {x: "f32[S, N, N]"}
+outputs: {y: "f32[S, N, N]"}
+compute: |
+  y[t, i, j] = x[t, i, j] + (sum(y[t + 1, i, k] * y[t + 1, k, j] for k in range(N)) if t < S - 1 else 0)`;
+    const tensors = { x: filled("f32", [3, 104, 104], (at) => Number(at % 37 === 0)) };
+    const { spec, call } = subject.compiled(source);
+    expect(tensorValues((await call({ tensors })).y)).toEqual(tensorValues(evaluate(spec, { tensors }).y));
+  });
 
   test("grouped rows whose guard skips them give 0", async () => {
     const source = `name: picked

@@ -1,10 +1,11 @@
 /** Builds the steps of a plan from expressions. */
 
 import type { ValueType } from "@einkorn/spec";
+import { sub } from "../expr/arithmetic.ts";
 import { declareInterval, intervalOf } from "../expr/interval.ts";
 import { conjuncts, given, not } from "../expr/logic.ts";
-import { type Expr, isConstant, nodesOf, symbol, type Tensor } from "../expr/node.ts";
-import { declareMeaning } from "../expr/prove.ts";
+import { bool, type Expr, int, isConstant, nodesOf, symbol, type Tensor } from "../expr/node.ts";
+import { declareLimit, declareMeaning } from "../expr/prove.ts";
 import { hostValue } from "../lower/host-value.ts";
 import type { Buffer, Value } from "../tile/value.ts";
 import { UniqueNames } from "./names.ts";
@@ -63,6 +64,14 @@ export class Host {
       ifTrue: this.arm(open, ifTrue),
       ifFalse: this.arm(not(open), ifFalse),
     });
+  }
+
+  /** Repeats what `build` adds, which is given the number of the turn. */
+  loop(name: string, count: Expr, build: (turn: Expr) => void): void {
+    const [value, turn] = [this.value(count), this.input(name, "i64")];
+    declareInterval(turn, 0);
+    declareLimit(turn, sub(count, int(1)));
+    this.add({ kind: "loop", name: turn.name, count: value, body: this.arm(bool(true), () => build(turn)) });
   }
 
   /** An expression as a value of the plan. A part that has a symbol is read from it, and one that repeats gets one. */

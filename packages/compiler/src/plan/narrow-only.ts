@@ -12,11 +12,12 @@ import type { Step } from "./plan.ts";
 const ALWAYS = literal("bool", true);
 
 function mapSteps(steps: readonly Step[], change: (step: Step) => Step[]): Step[] {
-  return steps.flatMap((step) =>
-    step.kind === "branch"
+  return steps.flatMap((step) => {
+    if (step.kind === "loop") return { ...step, body: mapSteps(step.body, change) };
+    return step.kind === "branch"
       ? { ...step, ifTrue: mapSteps(step.ifTrue, change), ifFalse: mapSteps(step.ifFalse, change) }
-      : change(step),
-  );
+      : change(step);
+  });
 }
 
 export function narrowOnly(steps: readonly Step[], target: string): Step[] {

@@ -46,6 +46,8 @@ export type Step =
   | { readonly kind: "view"; readonly buffer: Buffer; readonly source: Buffer; readonly strides: readonly Value[] }
   /** A kernel sees the stores of all those launched before it. */
   | { readonly kind: "launch"; readonly kernel: Kernel }
+  /** `name` counts from 0 to below `count`. Scratch of the body is dead after each turn. */
+  | { readonly kind: "loop"; readonly name: string; readonly count: Value; readonly body: readonly Step[] }
   | {
       readonly kind: "branch";
       readonly condition: Value;
@@ -70,11 +72,12 @@ export interface Plan {
   readonly steps: readonly Step[];
 }
 
-/** Every step of a list, those in branches too, in the order written. */
+/** Every step of a list, those in branches and loops too, in the order written. */
 export function allSteps(steps: readonly Step[]): Step[] {
-  return steps.flatMap((step) =>
-    step.kind === "branch" ? [step, ...allSteps(step.ifTrue), ...allSteps(step.ifFalse)] : step,
-  );
+  return steps.flatMap((step) => {
+    if (step.kind === "loop") return [step, ...allSteps(step.body)];
+    return step.kind === "branch" ? [step, ...allSteps(step.ifTrue), ...allSteps(step.ifFalse)] : step;
+  });
 }
 
 export function kernelsOf(plan: Plan): Kernel[] {

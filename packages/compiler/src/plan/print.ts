@@ -19,6 +19,8 @@ function printStep(step: Step): string[] {
       ];
     case "launch":
       return [`launch ${step.kernel.name} on ${printValue(step.kernel.programs)} programs`];
+    case "loop":
+      return [`for ${step.name} in range(${printValue(step.count)}):`, ...indented(step.body.flatMap(printStep))];
     case "branch":
       return [
         `if ${printValue(step.condition)}:`,

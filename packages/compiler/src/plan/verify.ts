@@ -21,6 +21,9 @@ function verifySteps(steps: readonly Step[], outer: Iterable<string | Buffer>): 
     } else if (step.kind === "allocate" || step.kind === "view") {
       reads(...step.buffer.shape);
       known.add(step.buffer);
+    } else if (step.kind === "loop") {
+      reads(step.count);
+      verifySteps(step.body, [...known, step.name]);
     } else reads("value" in step ? step.value : step.condition);
     if (step.kind === "let") known.add(step.name);
     if (step.kind === "branch") for (const arm of [step.ifTrue, step.ifFalse]) verifySteps(arm, known);

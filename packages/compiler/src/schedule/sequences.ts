@@ -11,7 +11,7 @@ import {
   tensorsWritten,
 } from "../equations/equation.ts";
 import { product } from "../expr/arithmetic.ts";
-import { hasHostRange, type Index, int, isConstant, type Load, nodesOf } from "../expr/node.ts";
+import { bool, hasHostRange, type Index, int, isConstant, type Load, nodesOf } from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { occurrencesOf } from "../expr/structure.ts";
 import { stepOf } from "../lower/sequence.ts";
@@ -20,6 +20,7 @@ import { launch } from "./launch.ts";
 import { linearSteps } from "./linear-steps.ts";
 import { withPartsStored } from "./sequence-parts.ts";
 import { atMost } from "./sizing.ts";
+import { stepByStep } from "./step-by-step.ts";
 import { chooseTileAxes } from "./tile-axes.ts";
 import { chooseBlocks, coveringBlock, isShort } from "./tile-blocks.ts";
 
@@ -133,7 +134,8 @@ export function scheduleSequence(
   );
   if (!readers || carried.length > 2) {
     context.note(`The recurrence ${names} reads more than its last step, so it is kept in memory.`);
-    stored();
+    const apart = readers ? undefined : stepByStep(sequence, batchOf(sequence, []), context);
+    host.branch(apart?.pays ?? bool(false), () => apart?.schedule(), stored);
     return;
   }
   context.note(

@@ -94,7 +94,12 @@ class Machine {
       } else if (step.kind === "allocate") this.usage.scratchBytes += this.allocate(step.buffer);
       else if (step.kind === "launch") this.launch(step.kernel);
       else if (step.kind === "branch") this.run(this.host(step.condition) ? step.ifTrue : step.ifFalse);
-      else this.view(step);
+      else if (step.kind === "loop") {
+        for (let turn = 0; turn < Number(this.host(step.count)); turn++) {
+          symbols.set(step.name, turn);
+          this.run(step.body);
+        }
+      } else this.view(step);
     }
   }
 
