@@ -11,6 +11,7 @@ import {
   type Code,
   type Expression,
   integer,
+  isInteger,
   least,
   less,
   minus,
@@ -190,6 +191,11 @@ class LaneLoop {
     };
     const hasMore = (vectors: number): Expression => less(plus(at, integer(vectors * machine.lanes)), count);
     if (this.hasInnerLoop() && !interior) {
+      const exact = [1, 2, 3, 4].find((vectors) => isInteger(count, vectors * machine.lanes));
+      if (exact) {
+        scope.add(wholeTurns(exact));
+        return;
+      }
       // The rest takes one more run of the inner loop, however many vectors it has.
       const rest: Code = { kind: "if", condition: hasMore(2), body: lastTurns(4), otherwise: lastTurns(2) };
       scope.add(wholeTurns(4), { kind: "if", condition: hasMore(0), body: [rest] });

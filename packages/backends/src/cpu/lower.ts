@@ -1,6 +1,6 @@
 /** From a kernel of the tile program to vector loops. This file is the family's table of contents. */
 
-import { type Axis, allStatements, type Buffer, type Kernel, valuesOf } from "@einkorn/compiler";
+import { type Axis, allStatements, type Buffer, type Kernel, type Statement, valuesOf } from "@einkorn/compiler";
 import { type Code, type Expression, integer, least, less, minus, type Name, type Type } from "./code.ts";
 import { lowerLanes } from "./lane-loop.ts";
 import { Layouts } from "./layouts.ts";
@@ -186,6 +186,11 @@ function holdRunningScalars(scope: Scope, { axis, body }: Nest & { kind: "each" 
   };
 }
 
+function literalCount({ axis: { block }, start, stop }: Statement & { kind: "axis" }): Expression | undefined {
+  if (block.kind !== "literal" || start.kind !== "literal" || stop.kind !== "literal") return undefined;
+  return integer(Math.min(Number(block.value), Number(stop.value) - Number(start.value)));
+}
+
 function lowerTask(lowering: Lowering, scope: Scope, { task, body }: Nest & { kind: "task" }): void {
   const { statement } = task;
   const scalars = new Scalars(scope, valuesOf(statement));
@@ -197,7 +202,7 @@ function lowerTask(lowering: Lowering, scope: Scope, { task, body }: Nest & { ki
       const count = least(minus(scalars.of(statement.stop), start), lowering.blockOf(axis));
       const placement = {
         start,
-        count: scope.declare(`${axis.name}_count`, count),
+        count: literalCount(statement) ?? scope.declare(`${axis.name}_count`, count),
         skipped: integer(0),
         at: integer(0),
       };

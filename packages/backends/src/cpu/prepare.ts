@@ -20,6 +20,7 @@ import { fewerTiles } from "./fewer-tiles.ts";
 import { drawRuns, inlineTerms, narrowSearch } from "./lane-rewrites.ts";
 import type { Layouts } from "./layouts.ts";
 import type { Machine } from "./machine.ts";
+import { sumLanesLast } from "./short-sums.ts";
 import {
   applyValue,
   castValue,
@@ -36,7 +37,10 @@ import { flattenWindows } from "./windows.ts";
 
 export function prepare(body: readonly Statement[], layouts: Layouts, narrow: boolean, machine: Machine): Statement[] {
   const forLanes = narrow
-    ? [narrowSearch, drawRuns].reduce(mapStatements, flattenWindows(fewerTiles(inlineTerms(body))))
+    ? [narrowSearch, drawRuns].reduce(
+        mapStatements,
+        flattenWindows(fewerTiles(inlineTerms(sumLanesLast(body, layouts)))),
+      )
     : body;
   const reread = rereadLoads(forLanes, layouts, machine);
   return skipZeroing(mapStatements(reread, (statement) => holdHazards(expandDot(statement))));
