@@ -27,6 +27,8 @@ export function defineBlock(index: Index, block: Expr, context: ScheduleContext)
 export const leastBeside = ({ policy, target }: ScheduleContext): number =>
   target.kind === "gpu" ? policy.shortestRun : 1;
 
+/** The rows that a tile of a reduction down columns keeps room for. */
+const ROWS_DOWN_COLUMNS = { gpu: 32, cpu: 8, scratchpad: 1 };
 const PAIRED_SIDE = 32;
 const LARGE = 2 ** 23;
 
@@ -105,7 +107,7 @@ export function chooseBlocks(
         lanes.includes(index) && grid.includes(index)
           ? fillers.find((other) => !grid.includes(other) && meet(index, other))
           : undefined;
-      const height = down && target.kind === "gpu" ? clamp(floorPow2(typicalExtent(down)), 1, 32) : 1;
+      const height = down ? clamp(floorPow2(typicalExtent(down)), 1, ROWS_DOWN_COLUMNS[target.kind]) : 1;
       const share = crossed[0] === index ? int(2 ** Math.floor(Math.log2(budget) / 2)) : over(budget, height);
       // Short runs of data fill a tile poorly, so a few of them share a small one.
       const runs = target.kind === "gpu" ? lanes.find((each) => each.lo.readsData && meet(index, each)) : undefined;

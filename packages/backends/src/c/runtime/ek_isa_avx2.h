@@ -15,6 +15,7 @@
 
 #define EK_HAS_MASKED_MEMORY 1
 
+#define EK_HAS_FMA 1
 EK_INLINE vf32 ek_fma(vf32 a, vf32 b, vf32 c) { return _mm256_fmadd_ps(a, b, c); }
 EK_INLINE vf32 ek_select_vf32(vbool chosen, vf32 a, vf32 b) { return _mm256_blendv_ps(b, a, (__m256)chosen); }
 EK_INLINE vf32 ek_at_least(vf32 bound, vf32 x) { return _mm256_max_ps(bound, x); }

@@ -9,6 +9,7 @@
 #define EK_HAS_LDEXP 1
 
 EK_INLINE uint32_t ek_lane_bits(vbool x) { return _mm512_movepi32_mask((__m512i)x); }
+#define EK_HAS_FMA 1
 EK_INLINE vf32 ek_fma(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
 EK_INLINE vf32 ek_select_vf32(vbool chosen, vf32 a, vf32 b) { return (vf32)((chosen & (vi32)a) | (~chosen & (vi32)b)); }
 EK_INLINE vf32 ek_at_least(vf32 bound, vf32 x) { return _mm512_max_ps(bound, x); }

@@ -3,6 +3,7 @@
 
 #include <arm_neon.h>
 
+#define EK_HAS_FMA 1
 EK_INLINE vf32 ek_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
 EK_INLINE vf32 ek_select_vf32(vbool chosen, vf32 a, vf32 b) { return vbslq_f32((uint32x4_t)chosen, a, b); }
 EK_INLINE vf32 ek_at_least(vf32 bound, vf32 x) { return vmaxq_f32(bound, x); }

@@ -189,15 +189,29 @@ EK_INLINE vf32 ek_pow_vf32(vf32 x, vf32 y) {
 EK_LANEWISE_1(ek_sin_large, vf32, float, vf32, __builtin_sinf)
 EK_LANEWISE_1(ek_cos_large, vf32, float, vf32, __builtin_cosf)
 
-/* sin(x + quarters * π / 2), for x below 2^20. Whole quarter turns are taken off in doubles. */
+/* x - (whole - EK_WHOLE) * π / 2. Without a fused multiply-add it takes doubles. */
+EK_INLINE vf32 ek_less_quarter_turns(vf32 x, vf32 whole) {
+    const vf32 turns = whole - EK_WHOLE;
+#ifdef EK_HAS_FMA
+    x = ek_fma(turns, ek_splat_vf32(-0x1.921fb6p0f), x);
+    /* With no turns each product is -0, which keeps the sign of a zero. */
+    const vf32 back = EK_WHOLE - whole;
+    x = ek_fma(back, ek_splat_vf32(-0x1.777a5cp-25f), x);
+    return ek_fma(back, ek_splat_vf32(-0x1.ee59dap-50f), x);
+#else
+    const vf64 wide = ek_vf64_from_vf32(turns);
+    const vf64 rough = ek_sub_vf64(ek_vf64_from_vf32(x), ek_mul_vf64(wide, ek_splat_vf64(0x1.921fb544p0)));
+    return ek_vf32_from_vf64(ek_sub_vf64(rough, ek_mul_vf64(wide, ek_splat_vf64(0x1.0b4611a626331p-34))));
+#endif
+}
+
+/* sin(x + quarters * π / 2), for x below 2^20. The polynomials are least-squares fits up to 0.88. */
 EK_INLINE vf32 ek_sine(vf32 x, int quarters) {
     const vf32 whole = x * 0.636619772f + EK_WHOLE;
-    const vf64 turns = ek_vf64_from_vf32(whole - EK_WHOLE);
-    const vf64 rough = ek_sub_vf64(ek_vf64_from_vf32(x), ek_mul_vf64(turns, ek_splat_vf64(0x1.921fb544p0)));
-    const vf32 r = ek_vf32_from_vf64(ek_sub_vf64(rough, ek_mul_vf64(turns, ek_splat_vf64(0x1.0b4611a626331p-34))));
+    const vf32 r = ek_less_quarter_turns(x, whole);
     const vf32 z = r * r;
-    const vf32 sine = ek_with_sign(r + r * z * EK_POLYNOMIAL(z, -1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880), r);
-    const vf32 cosine = EK_POLYNOMIAL(z, 1.0f, -0.5f, 1.0f / 24, -1.0f / 720, 1.0f / 40320, -1.0f / 3628800);
+    const vf32 sine = ek_with_sign(r + r * z * EK_POLYNOMIAL(z, -0.16666667f, 0.008333325f, -0.00019838159f, 2.7083884e-6f), r);
+    const vf32 cosine = EK_POLYNOMIAL(z, 1.0f, -0.5f, 0.041666623f, -0.001388635f, 2.4334662e-5f);
     const vu32 quadrant = (vu32)whole + (uint32_t)quarters;
     return (vf32)((vu32)ek_select_vf32((quadrant & 1) != 0, cosine, sine) ^ (quadrant >> 1 << 31));
 }
