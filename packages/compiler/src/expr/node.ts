@@ -245,6 +245,11 @@ export function nodesOf(roots: readonly Expr[], enter: (expr: Expr) => boolean =
   return [...seen].sort((a, b) => a.id - b.id);
 }
 
+/** Every index under a node, free or bound. A new index that is none of them cannot be captured. */
+export function indicesIn(expr: Expr): Index[] {
+  return nodesOf([expr]).filter((each) => each.kind === "index");
+}
+
 /** A function of a node that is computed once for each. */
 export function memoised<T, Key extends object = Expr>(compute: (key: Key) => T): (key: Key) => T {
   const known = new WeakMap<Key, T>();

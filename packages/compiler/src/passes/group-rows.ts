@@ -9,7 +9,17 @@ import { unflatten } from "../equations/source.ts";
 import { mul, product } from "../expr/arithmetic.ts";
 import { load } from "../expr/convert.ts";
 import { and, le, not, withinAxis } from "../expr/logic.ts";
-import { bool, constant, countsFromZero, type Expr, indexOver, int, type Load, nodesOf } from "../expr/node.ts";
+import {
+  bool,
+  constant,
+  countsFromZero,
+  type Expr,
+  indexOver,
+  indicesIn,
+  int,
+  type Load,
+  nodesOf,
+} from "../expr/node.ts";
 import { describe } from "../expr/print.ts";
 import { rewriter, substitution } from "../expr/rewrite.ts";
 import { factorsOf, isProductNest, names, narrowFloatOf, sumsOf } from "../expr/structure.ts";
@@ -52,7 +62,7 @@ function grouped(node: Expr, context: PassContext): Extracted | undefined {
     return undefined;
 
   const columns = node.free.filter((index) => !rows.includes(index));
-  const taken = nodesOf([node]).filter((each) => each.kind === "index");
+  const taken = indicesIn(node);
   const [source, group] = [indexOver(int(0), product(sizes), [], "row"), indexOver(int(0), size, taken, "group")];
   const rowsAt = (position: Expr): ((expr: Expr) => Expr) =>
     substitution(unflatten(position, sizes).map((at, axis) => [rows[axis], at]));

@@ -15,6 +15,7 @@ import {
   type Expr,
   type Index,
   indexOver,
+  indicesIn,
   int,
   isConstant,
   isHost,
@@ -42,13 +43,7 @@ function areFewer(taps: Expr, terms: Expr, positions: readonly Index[], { assume
   return mayBeLong && (isLiteralBelow(taps, FEW_TAPS + 1) || (assume?.(lt(taps, terms)) ?? false));
 }
 
-const tapsOf = (node: Reduction, count: Expr): Index =>
-  indexOver(
-    int(0),
-    count,
-    nodesOf([node]).filter((each) => each.kind === "index"),
-    "tap",
-  );
+const tapsOf = (node: Reduction, count: Expr): Index => indexOver(int(0), count, indicesIn(node), "tap");
 
 /** Over an axis that the filter keeps the window in, where that axis is the shorter one. */
 function overAxis(node: Reduction, context: PassContext): Expr | undefined {

@@ -12,6 +12,7 @@ import {
   hasHostRange,
   type Index,
   indexOver,
+  indicesIn,
   int,
   isHost,
   isOp,
@@ -48,7 +49,7 @@ function byQuotient(node: Reduction, index: Index): Extracted | undefined {
     return undefined;
   // The divisor may have either sign.
   const ends = [index.lo, sub(index.hi, int(1))].map((end) => floordiv(end, quotient.args[1]));
-  const taken = nodesOf([node]).filter((each) => each.kind === "index");
+  const taken = indicesIn(node);
   const run = indexOver(ends.reduce(min), add(ends.reduce(max), int(1)), taken, "run");
   const stored = store(
     rewriter(

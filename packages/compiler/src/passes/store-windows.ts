@@ -7,8 +7,9 @@
 
 import { exprsOf } from "../equations/equation.ts";
 import { hostRangeOf } from "../expr/bounds.ts";
+import { fitsIn, intervalOfType } from "../expr/interval.ts";
 import { inverseOf } from "../expr/inverse.ts";
-import { type Expr, hasHostRange, type Index, indexOver, isConstant, nodesOf } from "../expr/node.ts";
+import { type Expr, hasHostRange, type Index, indexOver, indicesIn, isConstant, nodesOf } from "../expr/node.ts";
 import { byAtom, polynomialOf } from "../expr/polynomial.ts";
 import { describe } from "../expr/print.ts";
 import { rewriter, substitution } from "../expr/rewrite.ts";
@@ -29,8 +30,6 @@ import { store } from "./store.ts";
 
 /** A reduction over so few results of a product is written out around it. */
 const FEW_RESULTS = 4;
-
-const indicesIn = (expr: Expr): Index[] => nodesOf([expr]).filter((each) => each.kind === "index");
 
 /** The operand over a position in place of the tap and the index that it follows, if it reads them only together. */
 function overPosition(operand: Expr, tap: Index): { operand: Expr; place: [Index, Expr] } | undefined {
@@ -77,7 +76,11 @@ function storedOperand(node: Expr): Extracted | undefined {
   const rest = factors.filter((factor) => !moving.includes(factor));
   const stored =
     (places.length > 0 || operand.heavy) &&
-    store(operand, [], operand.type === "i64" ? "i8" : narrowFloatOf([operand, productOf(rest, body.type)]));
+    store(
+      operand,
+      [],
+      fitsIn(operand, intervalOfType("i8")) ? "i8" : narrowFloatOf([operand, productOf(rest, body.type)]),
+    );
   if (!stored) return undefined;
   const term = productOf([{ expr: substitution(places)(stored.load), divides: false }, ...rest], body.type);
   const replace = rewriter(

@@ -14,6 +14,7 @@ import {
   countsFromZero,
   type Expr,
   indexOver,
+  indicesIn,
   int,
   isConstant,
   labelled,
@@ -51,7 +52,7 @@ export function joinedDepths(group: Group): { pays: Expr; equations: Simple[] } 
       plainLoads(innermost.body, chain),
     );
     const sizes = indices.map((index) => index.hi);
-    const taken = [...group.domain, ...nodesOf([node]).filter((each) => each.kind === "index")];
+    const taken = [...group.domain, ...indicesIn(node)];
     const depth = indexOver(int(0), product(sizes), taken, indices.map(describe).join("_"));
     const places = unflatten(depth, sizes);
     const body = substitution(indices.map((index, at) => [index, places[at]]))(innermost.body);
