@@ -197,7 +197,9 @@ class LaneLoop {
         return;
       }
       // The rest takes one more run of the inner loop, however many vectors it has.
-      const rest: Code = { kind: "if", condition: hasMore(2), body: lastTurns(4), otherwise: lastTurns(2) };
+      const isOne = apply("eq", "bool", plus(at, integer(machine.lanes)), count);
+      const few: Code = { kind: "if", condition: isOne, body: [wholeTurns(1)], otherwise: lastTurns(2) };
+      const rest: Code = { kind: "if", condition: hasMore(2), body: lastTurns(4), otherwise: [few] };
       scope.add(wholeTurns(4), { kind: "if", condition: hasMore(0), body: [rest] });
       return;
     }
